@@ -1,0 +1,36 @@
+"""Recover what a macromolecular sample is made of, on CPU or GPU.
+
+Importing this package turns on JAX's 64-bit floats. It does not import JAX itself, and the
+subpackages load on first use.
+"""
+
+import importlib
+import os
+import sys
+from typing import TYPE_CHECKING, Any
+
+from jaxsed._core.errors import InputError
+
+if TYPE_CHECKING:
+    from jaxsed import io, kernels, report, settings, solvers, sv
+    from jaxsed.stored import info, load
+
+__version__ = "0.1.0"
+__all__ = ["InputError", "info", "io", "kernels", "load", "report", "settings", "solvers", "sv"]
+
+if "jax" in sys.modules:
+    sys.modules["jax"].config.update("jax_enable_x64", True)
+else:
+    os.environ["JAX_ENABLE_X64"] = "1"
+
+
+def __getattr__(name: str) -> Any:
+    if name in ("info", "load"):
+        return getattr(importlib.import_module("jaxsed.stored"), name)
+    if name in __all__:
+        return importlib.import_module(f"jaxsed.{name}")
+    raise AttributeError(f"module 'jaxsed' has no attribute {name!r}")
+
+
+def __dir__() -> list[str]:
+    return [*__all__, "__version__"]

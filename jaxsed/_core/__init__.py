@@ -1,0 +1,1 @@
+"""Helpers that every layer shares. Importing this package does not import JAX."""

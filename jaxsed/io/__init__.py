@@ -1,0 +1,1 @@
+"""Readers and writers, one per format family, and the result store."""

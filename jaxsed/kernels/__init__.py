@@ -1,0 +1,17 @@
+"""Forward models: pure array code that works under ``jit``, ``vmap`` and ``grad``."""
+
+from jaxsed.kernels.hydrodynamics import Solvent, diffusion_cm2_s, molar_mass_kda, standard_s, water
+from jaxsed.kernels.lamm.profiles import lamm_profiles, lamm_table, sample_lamm
+from jaxsed.kernels.lamm.table import LammTable
+
+__all__ = [
+    "LammTable",
+    "Solvent",
+    "diffusion_cm2_s",
+    "lamm_profiles",
+    "lamm_table",
+    "molar_mass_kda",
+    "sample_lamm",
+    "standard_s",
+    "water",
+]

@@ -1,0 +1,50 @@
+"""Relations among s, D, molar mass and shape.
+
+They use arithmetic alone, so they serve floats, NumPy arrays and traced arrays alike.
+"""
+
+import math
+from typing import Any, NamedTuple
+
+_BOLTZMANN = 1.380649e-16  # erg/K
+_AVOGADRO = 6.02214076e23
+
+
+class Solvent(NamedTuple):
+    density_g_ml: Any
+    viscosity_cp: Any
+    kelvin: Any
+
+    def buoyancy(self, vbar: Any) -> Any:
+        return 1 - vbar * self.density_g_ml
+
+
+def water(celsius: Any) -> Solvent:
+    """Pure water between 0 and 60 C, with Kell's density and Kestin's viscosity."""
+    t = celsius
+    series = 105.56302e-9 - 280.54253e-12 * t
+    series = 16.945176 + t * (-7.9870401e-3 + t * (-46.170461e-6 + t * series))
+    density = (999.83952 + t * series) / (1 + 16.879850e-3 * t) / 1000
+    u = 20 - t
+    exponent = u / (t + 96) * (1.2378 + u * (-1.303e-3 + u * (3.06e-6 + u * 2.55e-8)))
+    return Solvent(density, 1.002 * 10**exponent, celsius + 273.15)
+
+
+def diffusion_cm2_s(s_svedberg: Any, ff0: Any, *, vbar: Any, solvent: Solvent) -> Any:
+    """D of a particle with this experimental s and frictional ratio. It is infinite at s = 0."""
+    friction = solvent.viscosity_cp / 100 * ff0
+    size = abs(solvent.buoyancy(vbar) / (vbar * 1e-13 * s_svedberg)) ** 0.5
+    return math.sqrt(2) / (18 * math.pi) * _BOLTZMANN * solvent.kelvin * friction**-1.5 * size
+
+
+def molar_mass_kda(s_svedberg: Any, d_cm2_s: Any, *, vbar: Any, solvent: Solvent) -> Any:
+    """The Svedberg equation."""
+    thermal = _BOLTZMANN * _AVOGADRO * solvent.kelvin
+    return 1e-16 * s_svedberg * thermal / (d_cm2_s * solvent.buoyancy(vbar))
+
+
+def standard_s(s_svedberg: Any, *, vbar: Any, solvent: Solvent) -> Any:
+    """s20,w: the sedimentation coefficient that the particle would have in water at 20 C."""
+    standard = water(20.0)
+    drag = solvent.viscosity_cp / standard.viscosity_cp
+    return s_svedberg * drag * standard.buoyancy(vbar) / solvent.buoyancy(vbar)

@@ -1,0 +1,84 @@
+"""The public Lamm functions, in laboratory units."""
+
+from collections.abc import Sequence
+
+import jax
+import jax.numpy as jnp
+from jax.typing import ArrayLike
+from jaxtyping import Array, Float
+
+from jaxsed._core.precision import as_float64
+from jaxsed.kernels.lamm.species import describe
+from jaxsed.kernels.lamm.table import LammTable, sample, tabulate
+
+Values = ArrayLike | Sequence[float]
+
+
+def _vector(name: str, values: Values) -> Array:
+    array = jnp.atleast_1d(as_float64(values))
+    if array.ndim != 1 or array.size == 0:
+        raise ValueError(
+            f"{name} must be a number or a non-empty vector, not of shape {array.shape}"
+        )
+    return array
+
+
+@jax.jit
+def _table(
+    s: Array, d: Array, rpm: Array, meniscus: Array, bottom: Array, ramp: Array
+) -> LammTable:
+    valid = (d >= 0) & (ramp >= 0) & (meniscus > 0) & (bottom > meniscus)
+    rate = jnp.where(valid, 1e-13 * s * (rpm * (jnp.pi / 30)) ** 2, jnp.nan)
+    return tabulate(describe(*jnp.broadcast_arrays(rate, d, ramp, meniscus, bottom)))
+
+
+_sample = jax.jit(sample)
+
+
+def lamm_table(
+    s_svedberg: Values,
+    d_cm2_s: Values,
+    *,
+    rpm: ArrayLike,
+    meniscus_cm: ArrayLike,
+    bottom_cm: ArrayLike,
+    ramp_s: ArrayLike = 0.0,
+) -> LammTable:
+    """Solve once, for `sample_lamm` to read at any times and radii. See `lamm_profiles`."""
+    s, d = _vector("s_svedberg", s_svedberg), _vector("d_cm2_s", d_cm2_s)
+    if s.size != d.size and 1 not in (s.size, d.size):
+        raise ValueError(f"s_svedberg has {s.size} entries and d_cm2_s has {d.size}")
+    run = [as_float64(value) for value in (rpm, meniscus_cm, bottom_cm, ramp_s)]
+    if any(value.ndim for value in run):
+        raise ValueError("rpm, meniscus_cm, bottom_cm and ramp_s must be scalars; use jax.vmap")
+    return _table(s, d, *run)
+
+
+def sample_lamm(
+    table: LammTable, *, times_s: Values, radii_cm: Values
+) -> Float[Array, "species time radius"]:
+    """Concentrations from a `lamm_table`."""
+    return _sample(table, _vector("times_s", times_s), _vector("radii_cm", radii_cm))
+
+
+def lamm_profiles(
+    s_svedberg: Values,
+    d_cm2_s: Values,
+    *,
+    rpm: ArrayLike,
+    meniscus_cm: ArrayLike,
+    bottom_cm: ArrayLike,
+    times_s: Values,
+    radii_cm: Values,
+    ramp_s: ArrayLike = 0.0,
+) -> Float[Array, "species time radius"]:
+    """Concentration of ideal species in a sector-shaped column, for unit loading.
+
+    The rotor accelerates linearly from rest for ``ramp_s`` seconds, and ``times_s`` count from
+    rest, in any order. Negative s floats. Radii outside the column get the nearer wall's value.
+    A negative D or ramp, or a bottom that is not beyond the meniscus, gives NaN.
+    """
+    table = lamm_table(
+        s_svedberg, d_cm2_s, rpm=rpm, meniscus_cm=meniscus_cm, bottom_cm=bottom_cm, ramp_s=ramp_s
+    )
+    return sample_lamm(table, times_s=times_s, radii_cm=radii_cm)

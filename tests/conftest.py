@@ -1,0 +1,25 @@
+import os
+from pathlib import Path
+
+import pytest
+from hypothesis import settings
+
+import jaxsed  # noqa: F401  (turns on 64-bit floats before a test imports JAX)
+
+settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=40, database=None)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(scope="session")
+def reference():
+    """Look up public data. Once the folder is named, a missing file is a failure."""
+    folder = os.environ.get("JAXSED_REFERENCE_DIR")
+    if not folder:
+        pytest.skip("JAXSED_REFERENCE_DIR is not set")
+
+    def find(name):
+        path = Path(folder, name)
+        assert path.exists(), f"{path} is missing"
+        return path
+
+    return find
