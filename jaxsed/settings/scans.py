@@ -11,6 +11,9 @@ OPTICS = ("absorbance", "interference", "intensity", "fluorescence")
 class ScanChoice(Settings):
     """Options of `jaxsed.sv.read`."""
 
+    run: str | None = option(
+        None, text, "NAME", "Run, by its folder or Optima id, if the input holds several."
+    )
     cell: int | None = option(None, integer(1, 8), "N", "Cell, if the input holds several.")
     channel: str | None = option(None, text, "LETTER", "Channel, if the input holds several.")
     optics: str | None = option(

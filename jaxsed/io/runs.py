@@ -1,0 +1,110 @@
+"""Reads and describes ultracentrifuge runs, from any source and in any format."""
+
+import dataclasses
+import statistics
+from typing import Any
+
+import numpy as np
+
+from jaxsed._core.errors import InputError
+from jaxsed.io import beckman, openauc, sources
+from jaxsed.io.cleaning import clean
+from jaxsed.io.grouping import Group, group_scans
+from jaxsed.io.listing import Listed
+from jaxsed.io.scans import Scans
+from jaxsed.io.selection import select
+from jaxsed.io.sources import Source
+from jaxsed.settings.scans import ScanChoice
+
+MAX_POINTS = 20_000_000
+
+
+def read(source: Source, **options: Any) -> Scans:
+    """The scans of one cell, detector, wavelength and speed.
+
+    ``source`` is a folder, an archive, a file, a pattern or a list of them, holding Beckman text
+    scans or OpenAUC files. ``options`` are the fields of `ScanChoice`. A source that holds more
+    than one series raises `InputError`, which lists the options that pick each.
+    """
+    choice = ScanChoice(**options)
+    groups, where = _survey(source)
+    listed, skipped = select(groups, choice, where)
+    if (points := sum(entry.rows for entry in listed)) > MAX_POINTS:
+        raise InputError(
+            f"{where} has {points:,} points, over the limit of {MAX_POINTS:,}. "
+            "Use fewer scans with --stride or --scan-range."
+        )
+    scans, signal_type, faults = clean(listed, choice.sector, where)
+    factor = choice.time_factor
+    return Scans(
+        scans=tuple(
+            dataclasses.replace(scan, seconds=scan.seconds * factor, omega2t=scan.omega2t * factor)
+            for scan in scans
+        ),
+        signal_type=signal_type,
+        checksums={entry.header.name: entry.checksum for entry in listed},
+        choice={
+            field.name: getattr(choice, field.name)
+            for field in dataclasses.fields(choice)
+            if getattr(choice, field.name) != field.default
+        },
+        warnings=(*skipped, *faults),
+    )
+
+
+def describe(source: Source) -> dict[str, Any]:
+    """What a source holds, ready for JSON: each series that `read` could pick from it."""
+    groups = [_describe(group) for group in _survey(source)[0]]
+    return {"kind": "scans", "count": sum(group["count"] for group in groups), "groups": groups}
+
+
+def _describe(group: Group) -> dict[str, Any]:
+    headers = [entry.header for entry in group.scans]
+    numbers, seconds = [scan.number for scan in headers], [scan.seconds for scan in headers]
+    sampled = {0, len(headers) // 2, len(headers) - 1}
+    radii = np.concatenate([group.scans[index].load().radii_cm for index in sampled])
+    radii = radii[np.isfinite(radii)]
+    return {
+        "run": group.run,
+        "cell": group.cell,
+        "channel": group.channel,
+        "optics": group.optics,
+        "wavelength_nm": group.wavelength,
+        "rpm": group.rpm,
+        "count": len(headers),
+        "scan_range": [min(numbers), max(numbers)],
+        "seconds": [min(seconds), max(seconds)],
+        "celsius": round(statistics.fmean(scan.celsius for scan in headers), 2),
+        "radii_cm": [float(radii.min()), float(radii.max())] if len(radii) else None,
+        "label": headers[0].label,
+    }
+
+
+def _is_scan_name(name: str) -> bool:
+    return beckman.is_scan_name(name) or openauc.is_scan_name(name)
+
+
+def _survey(source: Source) -> tuple[list[Group], str]:
+    """The source's scans by their headers, and how messages name the source."""
+    paths = sources.paths_of(source)
+    where = (
+        str(paths[0]) if len(paths) == 1 else f"The input ({paths[0]} and {len(paths) - 1} more)"
+    )
+    listed: list[Listed] = []
+    spectra = False
+    for file in sources.files(paths, _is_scan_name):
+        binary = file.raw.startswith(openauc.MAGIC) or openauc.is_scan_name(file.name)
+        found = (openauc if binary else beckman).list_scans(file)
+        spectra = spectra or not found
+        listed += found
+    if listed:
+        return group_scans(listed), where
+    if spectra:
+        raise InputError(
+            f"{where} holds only wavelength scans, which are spectra at one radius. "
+            "Give radial scans (.RA1, .IP1, .RI1, .FI1 or .auc)."
+        )
+    raise InputError(
+        f"{where} holds no scans. Give a folder or an archive of files named like 00001.RA1, "
+        ".IP1, .RI1, .FI1 or run.auc, or name the files themselves."
+    )
