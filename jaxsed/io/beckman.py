@@ -25,7 +25,9 @@ _OPTIMA_STEM = re.compile(
     re.IGNORECASE,
 )
 _LINE = re.compile(r"([^\r\n]*)(?:\r*\n|\r|$)")
-_HEADER_START = re.compile(r'[\s,;"]*[RPIFW]"?(?P<separator>[\s,;])[\s,;"]*\d', re.IGNORECASE)
+_HEADER_START = re.compile(
+    r'[\s,;"]*(?P<kind>[RPIFW])"?(?P<separator>[\s,;])[\s,;"]*\d', re.IGNORECASE
+)
 
 
 @dataclass(frozen=True)
@@ -46,6 +48,8 @@ def is_scan_name(name: str) -> bool:
 
 def list_scans(file: File) -> list[Listed]:
     """The file's one scan, or none if it runs over wavelength instead of radius."""
+    if re.search(r"\.W[AI]\d$", file.name, re.IGNORECASE):
+        return []
     if len(file.raw) > MAX_BYTES:
         raise InputError(
             f"{file.path} is over the limit of {MAX_BYTES // 2**20} MiB for one text scan. "
@@ -61,12 +65,8 @@ def list_scans(file: File) -> list[Listed]:
     name = _parse_name(file.name)
 
     def load() -> Readings:
-        table, cut = read_columns(
-            text[start:].splitlines(),
-            path=path,
-            first_line=len(text[:start].splitlines()) + 1,
-            ended=text[-1] in "\r\n",
-        )
+        first_line = len(text[:start].splitlines()) + 1
+        table, cut = read_columns(text[start:], path=path, first_line=first_line)
         return Readings(table[:, 0], table[:, 1], table[:, 2] if table.shape[1] > 2 else None, cut)
 
     header = Scan(
@@ -112,18 +112,20 @@ def _parse_name(name: str) -> _Name:
     if not numbered:
         return _Name(cell=cell)
     prefix, number = numbered[1], int(numbered[2])
-    if re.fullmatch("[A-Za-z]", prefix):
+    if re.match(r"[A-Za-z]\d{4}", stem) and len(prefix) == 1:
         return _Name(number, (number,), channel=prefix.upper(), cell=cell)
     return _Name(number, (number,), prefix.strip(" _-."), cell=cell)
 
 
 def _find_header(text: str, path: str) -> tuple[str, str, list[float], int]:
     """The label, the kind letter, the six numbers that matter and where the rows start."""
-    label = ""
+    label, suspect = "", ""
     for match in _LINE.finditer(text, 0, _HEAD_CHARACTERS):
         line = match[1]
-        if (fields := _header_fields(line)) and match.end() > match.end(1):
-            return _tidy_label(label), *fields, match.end()
+        if (start := _HEADER_START.match(line)) and match.end() > match.end(1):
+            if values := _header_values(line, start["separator"]):
+                return _tidy_label(label), start["kind"].upper(), values, match.end()
+            suspect = line.strip()[:80]
         if line.strip(' \t,;"'):
             label = line
     if not text.strip():
@@ -134,27 +136,33 @@ def _find_header(text: str, path: str) -> tuple[str, str, list[float], int]:
         cause = "is cut off in its header, or is not a scan"
     else:
         cause = (
-            "has no scan header: a line of kind, cell, temperature, rpm, seconds, omega^2 t and "
-            "wavelength, such as 'R 1 20.0 50000 0000300 5.0000E09 280 1'"
+            f"has a missing or unreadable value in its header, {suspect!r}"
+            if suspect
+            else "has no scan header"
+        ) + (
+            ". Line 2 should give kind, cell, temperature, rpm, seconds, omega^2 t, wavelength "
+            "and replicates, as in 'R 1 20.0 50000 0000300 5.0000E09 280 1'"
         )
     raise InputError(f"{path} {cause}. Copy it from the instrument again, or leave it out.")
 
 
-def _header_fields(line: str) -> tuple[str, list[float]] | None:
-    if not (start := _HEADER_START.match(line)):
-        return None
-    if start["separator"] == ",":
-        fields = [field for field in next(csv.reader([line])) if field.strip()]
+def _header_values(line: str, separator: str) -> list[float] | None:
+    if separator == ",":
+        fields = [field.strip() for field in next(csv.reader([line])) if field.strip()]
+        if len(fields) > 8:  # decimal commas among the commas that separate
+            return None
     else:
-        fields = re.findall(r'[^\s;"]+', line.strip(","))
+        fields = [field.strip(",") for field in re.findall(r'[^\s;"]+', line.strip(","))]
+    # No rotor runs at 50.000 rpm, so such a mark groups thousands, in the seconds as well.
+    if len(fields) > 4 and (grouped := re.fullmatch(r"\d{1,3}([.,])\d{3}", fields[3])):
+        fields[3:5] = [field.replace(grouped[1], "") for field in fields[3:5]]
     try:
-        values = [float(field.strip(",").replace(",", ".")) for field in fields[1:7]]
+        values = [float(field.replace(",", ".")) for field in fields[1:7]]
     except ValueError:
         return None
-    # More fields than eight are decimal commas among commas that separate.
-    if len(values) < 6 or len(fields) > 8 or not values[0].is_integer():
-        return None
-    return fields[0].strip().upper(), values
+    # The replicate count may be absent, but no other field: then the last is not a wavelength.
+    whole = len(fields) >= 8 or (len(fields) == 7 and values[5] >= 100)
+    return values if whole and values[0].is_integer() else None
 
 
 def _tidy_label(line: str) -> str:

@@ -71,7 +71,7 @@ def clean(
             f"--sector is for intensity scans, and {where} gives {signal_type} scans. Leave it out."
         )
     elif signal_type != "interference":
-        ceiling = _ceiling(scans)
+        ceiling = _ceiling(scans) - 1e-9  # OpenAUC's scaling rounds
         scans = [tally.drop("clipped", scan, np.abs(scan.signal) >= ceiling) for scan in scans]
     for scan in scans:
         tally.add("empty", scan, not len(scan.signal))

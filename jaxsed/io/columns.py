@@ -12,21 +12,27 @@ from jaxsed._core.errors import InputError
 _PADDING = ' \t\xa0,;"'
 _SEPARATOR = re.compile(r"\s*[,;]\s*| *\t *| +")
 _STARTS_WITH_NUMBER = re.compile(r'[\s,;"]*[-+]?[.,]?\d[-+\d.,eE]*(?:[\s;"]|,|$)')
+_DELIMITED = re.compile(r" *[^\s,;]+ *[\t,;](?!\d+ )")
 _INNER_COMMA = re.compile(r"(?<=\d),(?=\d)")
 _OTHER_SEPARATOR = re.compile(r'\d[ \t;]+[-+\d]|"')
 # How spreadsheets, Fortran and the Windows C library print a missing value.
 _MISSING = re.compile(r"|n/?a|null|none|[-*?]+|#.*|[-+]?(1\.#.*|nan\(.*\))", re.IGNORECASE)
 _DIGITS = re.compile(r"[-+]?\d*(?:[.,](\d*))?(?:[eE][-+]?(\d*))?$")
+_ALIGNED_ROW = re.compile(rb"( +\d{1,4}\.\d{1,9}(E \d{1,4})?){2,3} *\r?\n")
+_ALIGNED_NUMBER = re.compile(rb" (\d+)\.(\d+)(?:E (\d+))?")
+_TO_LAYOUT = bytes.maketrans(b"123456789+-e", b"000000000  E")
+_POWERS_OF_TEN = np.array([float(10**power) for power in range(23)])  # all exact in float64
 
 
-def read_columns(
-    lines: list[str], *, path: str, first_line: int, ended: bool
-) -> tuple[NDArray, bool]:
+def read_columns(text: str, *, path: str, first_line: int) -> tuple[NDArray, bool]:
     """A table of two or more columns, and whether a last row was dropped as cut off.
 
-    Missing values are NaN. ``ended`` says that a line end follows the last of the ``lines``.
+    Missing values are NaN. ``first_line`` is the number that messages give the first line.
     """
-    cut = not ended and _is_cut(lines)
+    if (table := _read_aligned(text.encode())) is not None:
+        return table, False
+    lines = text.splitlines()
+    cut = not text.endswith(("\r", "\n")) and _is_cut(lines)
     if cut:
         lines = lines[:-1]
     if lines and lines[0].strip():
@@ -38,6 +44,33 @@ def read_columns(
             if table.shape[1] > 1:
                 return table, cut
     return _read_untidy(lines, path, first_line), cut
+
+
+def _read_aligned(raw: bytes) -> NDArray | None:
+    """The instrument's own rows, which all have each digit in the same place; otherwise None.
+
+    Arithmetic on those places is much faster than parsing. It gives the same floats, since each
+    is one exact integer divided by another.
+    """
+    layouts = raw.translate(_TO_LAYOUT)
+    row = _ALIGNED_ROW.match(layouts)
+    if not row or layouts != row[0] * (len(raw) // row.end()):
+        return None
+    places = np.frombuffer(raw, np.uint8).reshape(-1, row.end()).T
+
+    def integer(*spans: tuple[int, int]) -> NDArray:
+        digits = np.concatenate([places[start:end] for start, end in spans]) - ord("0")
+        size = _POWERS_OF_TEN[: len(digits)][::-1] @ digits
+        return np.where(places[spans[0][0] - 1] == ord("-"), -size, size)
+
+    columns = []
+    for number in _ALIGNED_NUMBER.finditer(row[0]):
+        exponent = integer(number.span(3)) if number[3] else 0
+        shift = np.asarray(len(number[2]) - exponent, int)
+        if shift.min() < 0 or shift.max() >= len(_POWERS_OF_TEN):
+            return None
+        columns.append(integer(number.span(1), number.span(2)) / _POWERS_OF_TEN[shift])
+    return np.column_stack(columns)
 
 
 def _is_cut(lines: list[str]) -> bool:
@@ -67,7 +100,7 @@ def _read_untidy(lines: list[str], path: str, first_line: int) -> NDArray:
     # Column titles come before the first row of numbers, and remarks after the last.
     start, body = numeric[0], lines[numeric[0] : numeric[-1] + 1]
     decimal_comma = not any(re.search(r"(?<!1)\.|\.(?!#)", line) for line in body)
-    rows = []
+    rows, aligned = [], []
     for number, line in enumerate(body, first_line + start):
         if line.strip(_PADDING) and not line.lstrip().startswith("#"):
             try:
@@ -77,13 +110,18 @@ def _read_untidy(lines: list[str], path: str, first_line: int) -> NDArray:
                     f"{path}, line {number}: {error}. Correct the line, or use the file as the "
                     "instrument wrote it."
                 ) from None
+            aligned.append(bool(_DELIMITED.match(line)))
     width = Counter(map(len, rows)).most_common(1)[0][0]
-    table = np.array([(row + [math.nan] * width)[:width] for row in rows])
     if width < 2:
         raise InputError(
             f"{path} has one column, where a scan has a radius and a reading in each row. "
             "Use the file as the instrument wrote it."
         )
+    table = np.full((len(rows), width), np.nan)
+    for index, row in enumerate(rows):
+        # Without delimiters to hold their places, a short row's values could be any of them.
+        if len(row) >= width or aligned[index]:
+            table[index, : len(row)] = row[:width]
     return table
 
 

@@ -25,15 +25,15 @@ def repair_jumps(scans: list[Scan], index: int) -> tuple[Scan, int]:
     first = max(0, min(index - _NEIGHBOURS // 2, len(scans) - _NEIGHBOURS - 1))
     others = scans[first:index] + scans[index + 1 : first + _NEIGHBOURS + 1]
     jumps = np.zeros(len(scan.signal))
-    for at in suspects[(suspects >= _FLANK) & (suspects < len(steps) - _FLANK)]:
+    for at in suspects[(suspects >= _FLANK) & (suspects < len(steps) - _FLANK)].tolist():
         flanks = np.delete(steps[at - _FLANK : at + _FLANK + 1], _FLANK)
         if np.abs(flanks).max() >= _CALM:
             continue
         excess = steps[at] - flanks.mean()
-        stretch = scan.radii_cm[at - _FLANK], scan.radii_cm[at + _FLANK + 1]
-        calm = sum(_is_calm(other, *stretch) for other in others)
+        stretch = scan.radii_cm[at - _FLANK : at + _FLANK + 2]
+        calm = sum(_is_calm(other, stretch[0], stretch[-1]) for other in others)
         # Across a gap left by dropped points, the signal may really have risen that far.
-        spacings = np.diff(scan.radii_cm[at - _FLANK : at + _FLANK + 2])
+        spacings = np.diff(stretch)
         adjacent = spacings[_FLANK] < 3 * np.median(spacings)
         if adjacent and abs(excess - round(excess)) < _CALM and 2 * calm > len(others):
             jumps[at + 1] = round(excess)

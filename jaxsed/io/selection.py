@@ -42,9 +42,10 @@ def select(groups: list[Group], choice: ScanChoice, where: str) -> tuple[list[Li
     groups = [group for group in groups if group not in ramp]
     if len(groups) > 1:
         mixed = [field for field in _PLURALS if _differ(groups, field)]
+        kinds = " and ".join(", ".join(_PLURALS[field] for field in mixed).rsplit(", ", 1))
         raise InputError(
-            f"{where} holds several {' and '.join(_PLURALS[field] for field in mixed)}, which "
-            f"cannot be analysed as one. Choose with:{_menu(groups, mixed)}"
+            f"{where} holds several {kinds}, which cannot be analysed as one. "
+            f"Choose with:{_menu(groups, mixed)}"
         )
     _check_sequence(groups[0].scans)
     warnings = [f"Skipped {counted(len(ramp), 'scan')} recorded while the rotor was accelerating."]
@@ -59,12 +60,13 @@ def _matching(groups: list[Group], field: str, asked: str | float) -> list[Group
         ]
     if isinstance(asked, str | int):
         return [g for g in groups if str(getattr(g, field)).lower() == str(asked).strip().lower()]
-    # The nearest for each detector, since a multi-wavelength run steps by as little as 1 nm.
-    nearest = {}
-    for group in groups:
-        limit = nearest.get(group.detector, tolerance(field, asked))
-        nearest[group.detector] = min(limit, abs(getattr(group, field) - asked))
-    return [g for g in groups if abs(getattr(g, field) - asked) <= nearest[g.detector]]
+    # Only the nearest of rival values, since a multi-wavelength run steps by as little as 1 nm.
+    rivals = [g.detector if field == "rpm" else (g.run, g.cell, g.channel) for g in groups]
+    errors = [abs(getattr(group, field) - asked) for group in groups]
+    least = dict.fromkeys(rivals, tolerance(field, asked))
+    for key, error in zip(rivals, errors, strict=True):
+        least[key] = min(least[key], error)
+    return [g for g, key, error in zip(groups, rivals, errors, strict=True) if error <= least[key]]
 
 
 def _within(groups: list[Group], low: int, high: int, where: str) -> list[Group]:
@@ -95,9 +97,9 @@ def _one_of_pairs(groups: list[Group], preferred: str) -> list[Group]:
 
 def _is_accelerating(group: Group, groups: list[Group]) -> bool:
     """Whether this is a lone scan from the start of a run, below a speed that is then held."""
+    scan = group.scans[0].header
     if len(group.scans) > 1:
         return False
-    scan = group.scans[0].header
     # During a ramp from rest, omega^2 t is about a third of what a steady speed gives.
     steady = (scan.rpm * math.pi / 30) ** 2 * scan.seconds
     return (scan.seconds <= _LONGEST_RAMP_S or scan.omega2t < steady / 2) and any(

@@ -121,8 +121,10 @@ def _expand(given: Path, wanted: Wanted, budget: _Budget) -> Iterator[Path]:
     if not matches:
         cause = "matches no file" if set("*?") & set(str(given)) else "does not exist"
         raise InputError(f"{given} {cause}. Check the path.")
-    # A pattern such as run/* stands for the folder; scan*.txt stands for the files themselves.
-    named = named or not any(wanted(path.name) for path in matches)
+    if not named:
+        matches = [path for path in matches if not _is_hidden(path.name)]
+        # A pattern such as run/* stands for the folder; scan*.txt for the files themselves.
+        named = not any(wanted(path.name) or path.is_dir() for path in matches)
     for path in matches:
         if path.is_dir():
             yield from _search(path, wanted, budget)
