@@ -5,9 +5,41 @@ from typing import TypeVar
 
 import jax
 import jax.numpy as jnp
+import numpy as np
+from numpy.typing import NDArray
 
 _In = TypeVar("_In")
 _Out = TypeVar("_Out")
+
+
+def on_cpu() -> bool:
+    return jax.default_backend() == "cpu"
+
+
+def device_name() -> str:
+    """The model of the accelerator in use, or cpu."""
+    return jax.devices()[0].device_kind
+
+
+def block_size() -> int:
+    """Items per call, where a workflow feeds one compiled program piece by piece."""
+    return 16 if on_cpu() else 128
+
+
+def whole_blocks(count: int) -> int:
+    return -(-count // block_size()) * block_size()
+
+
+def in_blocks(array: NDArray) -> NDArray:
+    """Cut the leading axis into blocks, filling the last with copies of the last entry."""
+    padded = pad(array, whole_blocks(len(array)), repeat=True)
+    return padded.reshape(-1, block_size(), *array.shape[1:])
+
+
+def pad(array: NDArray, size: int, *, repeat: bool = False) -> NDArray:
+    """Lengthen the leading axis with zeros, or by repeating the last entry."""
+    widths = [(0, size - len(array))] + [(0, 0)] * (array.ndim - 1)
+    return np.pad(array, widths, "edge" if repeat else "constant")
 
 
 def bucket(size: int, smallest: int) -> int:
@@ -22,7 +54,7 @@ def bucket(size: int, smallest: int) -> int:
 def map_in_blocks(function: Callable[[_In], _Out], items: _In) -> _Out:
     """Apply a batched function along the leading axis, in blocks that fit a CPU's cache."""
     count = len(jax.tree.leaves(items)[0])
-    blocks = -(-count // (32 if jax.default_backend() == "cpu" else 2048))
+    blocks = -(-count // (32 if on_cpu() else 2048))
     if blocks <= 1:
         return function(items)
     size = -(-count // blocks)

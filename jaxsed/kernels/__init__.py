@@ -1,5 +1,6 @@
 """Forward models: pure array code that works under ``jit``, ``vmap`` and ``grad``."""
 
+from jaxsed.kernels.composition import protein_vbar
 from jaxsed.kernels.hydrodynamics import Solvent, diffusion_cm2_s, molar_mass_kda, standard_s, water
 from jaxsed.kernels.lamm.profiles import lamm_profiles, lamm_table, sample_lamm
 from jaxsed.kernels.lamm.table import LammTable
@@ -11,6 +12,7 @@ __all__ = [
     "lamm_profiles",
     "lamm_table",
     "molar_mass_kda",
+    "protein_vbar",
     "sample_lamm",
     "standard_s",
     "water",

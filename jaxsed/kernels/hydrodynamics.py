@@ -43,8 +43,11 @@ def molar_mass_kda(s_svedberg: Any, d_cm2_s: Any, *, vbar: Any, solvent: Solvent
     return 1e-16 * s_svedberg * thermal / (d_cm2_s * solvent.buoyancy(vbar))
 
 
-def standard_s(s_svedberg: Any, *, vbar: Any, solvent: Solvent) -> Any:
-    """s20,w: the sedimentation coefficient that the particle would have in water at 20 C."""
-    standard = water(20.0)
+def standard_s(s_svedberg: Any, *, vbar: Any, solvent: Solvent, vbar20: Any = None) -> Any:
+    """s20,w: the sedimentation coefficient that the particle would have in water at 20 C.
+
+    ``vbar20`` is the partial specific volume there, if it differs from ``vbar``.
+    """
+    standard, vbar20 = water(20.0), vbar if vbar20 is None else vbar20
     drag = solvent.viscosity_cp / standard.viscosity_cp
-    return s_svedberg * drag * standard.buoyancy(vbar) / solvent.buoyancy(vbar)
+    return s_svedberg * drag * standard.buoyancy(vbar20) / solvent.buoyancy(vbar)

@@ -1,0 +1,10 @@
+"""How long work reports what it is doing."""
+
+from collections.abc import Callable
+
+#: Called with one short line after each step.
+Progress = Callable[[str], None]
+
+
+def silent(_: str) -> None:
+    """The default `Progress`."""

@@ -1,0 +1,25 @@
+"""Inverse solvers for any kernel: pure array code that works under ``jit``, ``vmap`` and ``grad``."""
+
+from jaxsed.solvers.nonnegative import Solution, nnls, penalized
+from jaxsed.solvers.normal import NormalEquations, normal_equations
+from jaxsed.solvers.penalties import Entropy, Penalty, Tikhonov, curvature
+from jaxsed.solvers.projection import Step, gauss_newton_step, support
+from jaxsed.solvers.regularization import Regularized, f_ratio, regularize
+
+__all__ = [
+    "Entropy",
+    "NormalEquations",
+    "Penalty",
+    "Regularized",
+    "Solution",
+    "Step",
+    "Tikhonov",
+    "curvature",
+    "f_ratio",
+    "gauss_newton_step",
+    "nnls",
+    "normal_equations",
+    "penalized",
+    "regularize",
+    "support",
+]
