@@ -13,10 +13,21 @@ from jaxsed._core.errors import InputError
 
 if TYPE_CHECKING:
     from jaxsed import io, kernels, report, settings, solvers, sv
-    from jaxsed.stored import info, load
+    from jaxsed.stored import info, load, save
 
 __version__ = "0.1.0"
-__all__ = ["InputError", "info", "io", "kernels", "load", "report", "settings", "solvers", "sv"]
+__all__ = [
+    "InputError",
+    "info",
+    "io",
+    "kernels",
+    "load",
+    "report",
+    "save",
+    "settings",
+    "solvers",
+    "sv",
+]
 
 if "jax" in sys.modules:
     sys.modules["jax"].config.update("jax_enable_x64", True)
@@ -25,7 +36,7 @@ else:
 
 
 def __getattr__(name: str) -> Any:
-    if name in ("info", "load"):
+    if name in ("info", "load", "save"):
         return getattr(importlib.import_module("jaxsed.stored"), name)
     if name in __all__:
         return importlib.import_module(f"jaxsed.{name}")

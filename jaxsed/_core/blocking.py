@@ -1,6 +1,7 @@
 """Blocks and padding, which bound memory and let data sets share compiled programs."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from typing import TypeVar
 
 import jax
@@ -19,6 +20,16 @@ def on_cpu() -> bool:
 def device_name() -> str:
     """The model of the accelerator in use, or cpu."""
     return jax.devices()[0].device_kind
+
+
+@contextmanager
+def serial_blas() -> Iterator[None]:
+    """Our matrices are small, and BLAS threads that wait for more would spin on XLA's cores."""
+    import scipy.linalg  # noqa: F401  (XLA's LAPACK, which must be loaded to be limited)
+    from threadpoolctl import threadpool_limits
+
+    with threadpool_limits(1, user_api="blas"):
+        yield
 
 
 def block_size() -> int:

@@ -85,6 +85,6 @@ def warnings(plan: Plan, distribution: Distribution, peaks: Rows, slow: float) -
             found.append(
                 f"The range {low:g}:{high:g} reaches beyond the grid ({s[0]:.3g} to {s[-1]:.3g} S)."
             )
-    if plan.spikes:
-        found.append(f"Readings left out as spikes: {plan.spikes}. --keep-outliers fits them.")
+    if spikes := len(plan.spikes.within(*plan.fit_range).scan):
+        found.append(f"Readings left out as spikes: {spikes}. --keep-outliers fits them.")
     return [line.strip() for line in found]

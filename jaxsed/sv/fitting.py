@@ -8,15 +8,17 @@ import numpy as np
 from numpy.typing import NDArray
 
 from jaxsed import solvers
-from jaxsed._core.blocking import device_name, pad
+from jaxsed._core.blocking import device_name, pad, serial_blas
 from jaxsed._core.progress import Progress, silent
 from jaxsed.io.scans import Scans
+from jaxsed.io.store import software_versions
 from jaxsed.settings.sv import VelocityFit
 from jaxsed.sv import checks, grids
 from jaxsed.sv.conditions import conditions
 from jaxsed.sv.model import Model, Trial
 from jaxsed.sv.peaks import Distribution
 from jaxsed.sv.plan import first_plan
+from jaxsed.sv.points import Points
 from jaxsed.sv.result import VelocityResult
 from jaxsed.sv.rotor import read_rotor
 from jaxsed.sv.search import search
@@ -37,6 +39,7 @@ def _regularize(trial: Trial, settings: VelocityFit) -> tuple[NDArray, float, bo
     return result.x[: len(trial.s)], float(result.alpha), bool(result.converged)
 
 
+@serial_blas()
 def fit(scans: Scans, *, progress: Progress = silent, **options: Any) -> VelocityResult:
     """Fit c(s) to sedimentation velocity scans. The options are those of `VelocityFit`.
 
@@ -69,7 +72,7 @@ def fit(scans: Scans, *, progress: Progress = silent, **options: Any) -> Velocit
             f"Scans left out for fitting far worse than their neighbours: {numbers}. "
             "--keep-outliers fits them."
         )
-    raw = plan.points.of_scans(plan.points.spread(12))
+    measured = Points.of(scans)
     limits = plan.limits
     return VelocityResult(
         converged=not failures,
@@ -116,7 +119,8 @@ def fit(scans: Scans, *, progress: Progress = silent, **options: Any) -> Velocit
         radius_cm=points.radius,
         data=points.signal,
         model=model,
-        raw=np.stack(raw),
+        raw=np.stack(measured.of_scans(measured.spread(12))),
         settings={"read": scans.choice, "fit": dataclasses.asdict(settings)},
         checksums=scans.checksums,
+        versions=software_versions(),
     )

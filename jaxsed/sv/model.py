@@ -1,6 +1,6 @@
 """The c(s) model of one run: a sum of Lamm solutions with one frictional ratio."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -27,6 +27,8 @@ class Parameters(NamedTuple):
 
 #: Differencing the kernel costs a third of its forward-mode derivative, and compiles nothing new.
 _NUDGE = Parameters(-1e-7, 1e-7, 1e-6)
+#: Profiles with more values than this are sampled again each time that they are needed.
+_MOST_KEPT = 10_000_000
 
 
 @jax.jit
@@ -83,13 +85,19 @@ class Trial:
     ) -> None:
         self.model, self.data, self.s, self.at = model, data, s, at
         self._tables = tables or model.tables(s, at)
+        self._kept: list[Profiles] = []
+        if len(s) * data.offsets.scans * len(data.radii) <= _MOST_KEPT:
+            self._kept = list(self._profiles())
         #: padded to whole blocks; `free` marks the real species
-        self.equations = data.equations(model.profiles(self._tables, data.radii))
+        self.equations = data.equations(self._profiles())
         self.free = pad(s != 0, len(self.equations.moment))
         best = jax.device_get(solvers.nnls(self.equations, self.free))
         self._x = best.x * solvers.support(self.equations, best.x)
         self.amounts, self.chi2 = self._x[: len(s)], float(best.chi2)
         self.converged = bool(best.converged)
+
+    def _profiles(self) -> Iterable[Profiles]:
+        return self._kept or self.model.profiles(self._tables, self.data.radii)
 
     @property
     def variance(self) -> float:
@@ -102,8 +110,8 @@ class Trial:
 
     def predict(self, amounts: NDArray) -> NDArray:
         """The signal of these amounts at the measured points, without systematic noise."""
-        tiles = self.model.profiles(self._tables, self.data.radii)
-        return self.data.at_points(np.vstack([mixture(tile, amounts) for tile in tiles]))
+        tiles = [mixture(tile, amounts) for tile in self._profiles()]
+        return self.data.at_points(np.vstack(tiles))
 
     def residuals(self, amounts: NDArray) -> NDArray:
         return self.data.offsets.remove(self.data.points.signal - self.predict(amounts))
@@ -120,10 +128,8 @@ class Trial:
         moved = [self.model.tables(self.s[present], Parameters(*at)) for at in nudged]
 
         def with_derivatives() -> Iterator[Profiles]:
-            sources = [
-                self.model.profiles(tables, self.data.radii) for tables in (self._tables, *moved)
-            ]
-            for own, *others in zip(*sources, strict=True):
+            sources = [self.model.profiles(tables, self.data.radii) for tables in moved]
+            for own, *others in zip(self._profiles(), *sources, strict=True):
                 base = np.asarray(mixture(own, self.amounts))
                 derivatives = np.zeros((len(self.at), *base.shape))
                 for k, other in zip(varied, others, strict=True):

@@ -11,7 +11,7 @@ from jaxsed.sv import grids
 from jaxsed.sv.model import Trial
 
 _DEEPEST_SHOULDER = 0.85  # a valley above this share of the lower summit does not part two peaks
-_SMALLEST_FRACTION = 0.001
+_RIPPLE, _SMALLEST_FRACTION = 0.005, 0.001  # of the total signal
 _SLOW = 0.15  # of the column: what moves less than this in the whole run forms no boundary
 
 
@@ -26,6 +26,24 @@ def _valleys(c: NDArray) -> list[int]:
             return [0, *valleys, len(c) - 1]
         pair = int(np.argmax(depths))
         del summits[pair + int(c[summits[pair]] >= c[summits[pair + 1]])]
+
+
+_Part = tuple[float, float, float]  # lowest s, highest s, signal
+
+
+def _tidy(parts: list[_Part]) -> list[_Part]:
+    """Join each run of neighbouring ripples, and drop what is negligible even then."""
+    total = sum(signal for *_, signal in parts)
+    joined: list[_Part] = []
+    after_ripple = False
+    for low, high, signal in parts:
+        ripple = signal < _RIPPLE * total
+        if ripple and after_ripple and joined[-1][1] == low:
+            low, _, before = joined.pop()
+            signal += before
+        joined.append((low, high, signal))
+        after_ripple = ripple
+    return [part for part in joined if part[2] >= _SMALLEST_FRACTION * total]
 
 
 @dataclass(frozen=True)
@@ -86,7 +104,6 @@ class Distribution:
                 slow += float(amounts.sum())
             elif amounts @ gram @ amounts > 25 * self.trial.variance:
                 parts.append((s[first], s[last], float(amounts.sum())))
-        total = sum(signal for *_, signal in parts)
-        parts = [part for part in parts if part[2] >= _SMALLEST_FRACTION * total]
+        parts = _tidy(parts)
         total = sum(signal for *_, signal in parts)
         return [self.integral(low, high, total) for low, high, _ in parts], total, slow

@@ -28,6 +28,7 @@ class Plan:
     signal_type: str
     column: Column
     points: Points  # of every scan, at all radii
+    spikes: Points  # left out of `points`
     at: Parameters
     fit_range: tuple[float, float]
     noise: tuple[str, ...]
@@ -36,9 +37,8 @@ class Plan:
     #: the s whose boundaries the radial elements must resolve
     sharpest: NDArray
     dropped_scans: list[int] = field(default_factory=list)
-    #: of the last `trial`: the scans that it holds, and how many spikes it leaves out
+    #: of the last `trial`: the scans that it holds
     scans: NDArray = field(default_factory=lambda: np.zeros(0, int))
-    spikes: int = 0
 
     def trial(self, most_scans: int | None = None) -> Trial:
         """Solve for the amounts as things stand, on all scans or on a spread of them."""
@@ -52,9 +52,6 @@ class Plan:
                 f"{_FEWEST_SCANS} scans of {_FEWEST_RADII} radii. Check --fit-range."
             )
         points = points.of_scans(self.scans)
-        if not self.settings.keep_outliers:
-            spikes = outliers.spikes(points)
-            points, self.spikes = points.where(~spikes), int(spikes.sum())
         rotor = self.model.rotor
         model = replace(self.model, rotor=rotor._replace(times_s=rotor.times_s[self.scans]))
         span = points.radius.min(), points.radius.max()
@@ -132,7 +129,18 @@ def first_plan(scans: Scans, settings: VelocityFit, model: Model) -> Plan:
         s = grids.survey_grid(model, at, np.sign(model.conditions.buoyancy))
     noise = ("ti", "ri") if settings.noise is None else settings.noise
     sharpest = s if settings.s_range else s[np.abs(s) <= grids.crossing_s(model, at, -1)]
+    spiky = np.zeros(len(points.scan), bool) if settings.keep_outliers else outliers.spikes(points)
     return Plan(
-        settings, model, scans.signal_type, column, points, at, (low, high), noise, s, anchored,
-        sharpest,
-    )  # fmt: skip
+        settings=settings,
+        model=model,
+        signal_type=scans.signal_type,
+        column=column,
+        points=points.where(~spiky),
+        spikes=points.where(spiky),
+        at=at,
+        fit_range=(low, high),
+        noise=noise,
+        s=s,
+        anchored=anchored,
+        sharpest=sharpest,
+    )

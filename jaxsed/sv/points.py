@@ -46,7 +46,7 @@ class Points(NamedTuple):
 
 def running_median(values: NDArray, width: int) -> NDArray:
     """Along the last axis, over an odd number of neighbours. It leaves steps and slopes alone."""
-    padded = np.pad(values, [(0, 0)] * (values.ndim - 1) + [(width // 2, width // 2)], "symmetric")
+    padded = np.pad(values, [(0, 0)] * (values.ndim - 1) + [(width // 2, width // 2)], "edge")
     windows = np.lib.stride_tricks.sliding_window_view(padded, width, axis=-1)
     return np.partition(windows, width // 2, axis=-1)[..., width // 2]
 

@@ -41,9 +41,10 @@ def refine(
         scale = np.array(Parameters(meniscus=0.05, bottom=0.05, ff0=0.3 * trial.at.ff0))
         low = np.maximum(limits.low - at, -trust * scale)
         high = np.minimum(limits.high - at, trust * scale)
-        # The damping holds still a parameter that the data say nothing about.
+        # Damping holds still what the data say little about, which is most often the bottom.
         floor = 1e-12 * trial.data.total
-        step = trial.step(low, high, damping=(10 * trial.variance + floor) / scale**2)
+        damping = np.array(Parameters(meniscus=0, bottom=0.03 * trial.chi2, ff0=0))
+        step = trial.step(low, high, (damping + 10 * trial.variance + floor) / scale**2)
         promised = trial.chi2 - float(step.chi2)
         if not promised > max(tolerance * trial.chi2, 0.1 * trial.variance, floor):
             return Refined(trial, count, bool(np.isfinite(promised)))

@@ -63,6 +63,7 @@ class VelocityResult:
     range_rows: list[dict[str, Any]]
     settings: dict[str, Any]
     checksums: dict[str, str]
+    versions: dict[str, str]
 
     s: NDArray
     c: NDArray

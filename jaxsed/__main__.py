@@ -1,0 +1,3 @@
+from jaxsed.cli import main
+
+main()

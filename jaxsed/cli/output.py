@@ -1,0 +1,108 @@
+"""What the commands print. Results go to standard output, everything else to standard error."""
+
+import json
+import sys
+import textwrap
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import jaxsed
+from jaxsed._core.progress import Progress
+
+if TYPE_CHECKING:
+    from jaxsed.io.scans import Scans
+    from jaxsed.sv.result import VelocityResult
+
+
+def printable(text: str) -> str:
+    """Text from files can neither steer the terminal nor fail to encode for it."""
+    text = "".join(c if c.isprintable() or c == "\n" else "?" for c in text)
+    encoding = sys.stdout.encoding or "ascii"
+    return text.encode(encoding, "replace").decode(encoding)
+
+
+def note(text: str) -> None:
+    print(printable(text), file=sys.stderr, flush=True)
+
+
+@contextmanager
+def progress() -> Iterator[Progress]:
+    """One line that keeps changing on a terminal; one line per step in a log."""
+    if not sys.stderr.isatty():
+        yield note
+        return
+    from rich.console import Console
+
+    with Console(stderr=True).status("Starting") as status:
+        yield status.update
+
+
+def _print_json(values: dict[str, Any]) -> None:
+    print(json.dumps({"warnings": [], "device": "cpu"} | values, allow_nan=False))
+
+
+def _aligned(rows: list[list[str]]) -> str:
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    return "\n".join("  ".join(map(str.rjust, row, widths)) for row in rows)
+
+
+def _print_result(result: "VelocityResult") -> None:
+    from jaxsed.report import words
+
+    parts = [
+        "" if result.converged else "FAILED: this fit did not pass its own checks.",
+        "\n".join(f"{name:<15} {value}" for name, value in words.facts(result).items()),
+        _aligned(words.peak_table(result, result.peak_rows)),
+    ]
+    if result.range_rows:
+        parts.append("Integration ranges\n" + _aligned(words.peak_table(result, result.range_rows)))
+    parts.append(textwrap.fill(words.assumptions(result), 100))
+    print(printable("\n\n".join(filter(None, [result.label, *parts]))), flush=True)
+
+
+def _note_warnings(result: "VelocityResult") -> None:
+    for warning in result.warnings:
+        note(f"{'Failed' if warning in result.failures else 'Warning'}: {warning}")
+
+
+def show_result(result: "VelocityResult", folder: Path, as_json: bool) -> None:
+    if as_json:
+        _print_json(result.summary() | {"output": str(folder)})
+    else:
+        _print_result(result)
+    _note_warnings(result)
+    note(f"Report: {folder / 'report.html'}")
+
+
+def show_simulation(scans: "Scans", folder: Path, as_json: bool) -> None:
+    if as_json:
+        from jaxsed._core.blocking import device_name
+
+        found = {
+            "kind": "scans",
+            "count": len(scans),
+            "device": device_name(),
+            "output": str(folder),
+        }
+        _print_json(found | scans.choice)
+    note(f"Wrote {len(scans)} scans to {folder}")
+
+
+def show_info(path: Path, found: dict[str, Any], as_json: bool) -> None:
+    if as_json:
+        _print_json(found)
+    elif found["kind"] == "result":
+        result = jaxsed.load(path)
+        _print_result(result)
+        _note_warnings(result)
+    else:
+        print(f"{found['count']} {found['kind']}")
+        for group in found["groups"]:
+            entries = {
+                name: " to ".join(f"{end:g}" for end in value) if isinstance(value, list) else value
+                for name, value in group.items()
+            }
+            lines = [f"{name:<15} {value}" for name, value in entries.items() if value != ""]
+            print(printable("\n" + "\n".join(lines)))
