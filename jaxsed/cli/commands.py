@@ -86,7 +86,7 @@ def sv_fit(
     name = first.name if len(scans) == 1 and first.exists() else first.parent.name
     target = _target(folder, f"{name.split('.')[0] or 'run'}-cs", overwrite)
     data = jaxsed.sv.read(scans, **choice)
-    prepare_jax(report=True)
+    prepare_jax()
     _fit(data, settings, target, overwrite, json)
 
 
@@ -98,7 +98,7 @@ def sv_simulate(
     """Write Beckman scan files of a mixture of ideal species, with noise."""
     settings = given(VelocitySimulation, options)
     target = _target(folder, "simulated-scans", overwrite)
-    prepare_jax(report=False)
+    prepare_jax()
     scans = jaxsed.sv.simulate(**settings)
     jaxsed.save(scans, target, overwrite=overwrite)
     output.show_simulation(scans, target, json)
@@ -108,7 +108,7 @@ def sv_simulate(
 def demo(folder: Output = None, overwrite: Overwrite = False, json: Json = False) -> None:
     """Simulate a run of serum albumin with some dimer, and fit c(s) to it."""
     target = _target(folder, "jaxsed-demo", overwrite)
-    prepare_jax(report=True)
+    prepare_jax()
     truth = " and ".join(f"{signal} OD at {s} S" for s, signal, _ in VelocitySimulation.species)
     output.note(f"Simulating {truth}")
     _fit(jaxsed.sv.simulate(ti_noise=0.01), {}, target, overwrite, json)

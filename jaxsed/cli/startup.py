@@ -1,12 +1,14 @@
 """What makes a command start quickly."""
 
+import gc
 import os
 
 from platformdirs import user_cache_path
 
 
-def prepare_jax(*, report: bool) -> None:
+def prepare_jax() -> None:
     """Keep compiled programs between runs, in a folder that only this user can write."""
+    gc.set_threshold(100_000)  # importing and tracing make many objects, and little garbage
     import jax
 
     if not jax.config.jax_compilation_cache_dir:

@@ -34,8 +34,7 @@ def report_files(result: VelocityResult) -> dict[str, str]:
     from jaxsed.report.velocity import report_figures
 
     figures = {}
-    style = {"svg.fonttype": "none", "svg.hashsalt": "jaxsed", "font.family": "sans-serif"}
-    with matplotlib.rc_context(style):
+    with matplotlib.rc_context({"svg.fonttype": "none", "svg.hashsalt": "jaxsed"}):
         for name, figure in report_figures(result).items():
             buffer = io.StringIO()
             figure.savefig(buffer, format="svg", dpi=300, metadata={"Date": None})

@@ -1,6 +1,7 @@
 """Figures of a sedimentation velocity fit."""
 
 from collections.abc import Iterator
+from typing import Any
 
 import numpy as np
 from matplotlib import colormaps
@@ -37,11 +38,10 @@ def _plain(axes: Axes) -> None:
 def draw_data(axes: Axes, result: VelocityResult) -> None:
     """Points and fitted curves, both less the systematic noise."""
     cleaned = result.model + result.residuals
+    dots: dict[str, Any] = {"ms": 2.6, "mew": 0, "alpha": 0.6, "rasterized": True, "zorder": 1}
     for index, colour in _shown(result):
         radii = result.radius_cm[index]
-        axes.plot(
-            radii, cleaned[index], ".", color=colour, ms=2.6, mew=0, alpha=0.6, rasterized=True
-        )
+        axes.plot(radii, cleaned[index], ".", color=colour, **dots)
         axes.plot(radii, result.model[index], color=0.7 * colour[:3], lw=0.6)
     axes.set(xlim=result.fit_range_cm, ylabel=f"Signal ({result.unit})")
     _plain(axes)
@@ -80,6 +80,13 @@ def draw_bitmap(axes: Axes, result: VelocityResult) -> None:
     axes.set_yticklabels(result.scan_number[[0, -1]].astype(str))
 
 
+def _s_limits(result: VelocityResult, major: list[float]) -> tuple[float, float]:
+    """The whole grid, unless a long thin tail would squeeze the major peaks."""
+    chosen = [abs(row[end]) for row in result.range_rows for end in ("s_low", "s_high")]
+    reach = max([4 * np.abs(major).max(), *chosen]) if major else np.inf
+    return max(min(result.s[0], 0), -reach), min(max(result.s[-1], 0), reach)
+
+
 def draw_distribution(axes: Axes, result: VelocityResult) -> None:
     """c(s), scaled to its peaks. A dashed copy magnifies the minor ones."""
     s, c, peaks = result.s, result.c, result.peak_rows
@@ -92,8 +99,10 @@ def draw_distribution(axes: Axes, result: VelocityResult) -> None:
     if any(0 < c[summit] < 0.04 * top for summit in summits):
         axes.plot(s, 10 * c, color=_INK, lw=0.7, ls="--", alpha=0.6, label="magnified 10 times")
         axes.legend(frameon=False, fontsize=8, loc="upper right")
+    major = []
     for peak, summit in zip(peaks, summits, strict=True):
-        if peak["fraction"] >= 0.02:
+        if peak["fraction"] >= 0.1 or (peak["fraction"] >= 0.02 and c[summit] > 0.003 * top):
+            major.append(peak["s"])
             axes.annotate(
                 f"{peak['s']:.3g} S\n{peak['fraction']:.1%}",
                 (s[summit], c[summit]),
@@ -106,7 +115,7 @@ def draw_distribution(axes: Axes, result: VelocityResult) -> None:
     for row in result.range_rows:
         axes.axvspan(row["s_low"], row["s_high"], color=_ACCENT, alpha=0.07, lw=0)
     axes.set(
-        xlim=(min(s[0], 0), max(s[-1], 0)),
+        xlim=_s_limits(result, major),
         ylim=(0, 1.2 * top),
         xlabel="Sedimentation coefficient (S)",
         ylabel=f"c(s) ({result.unit}/S)",

@@ -29,11 +29,12 @@ def _regularize(trial: Trial, settings: VelocityFit) -> tuple[NDArray, float, bo
     if settings.regularization == "none" or not trial.amounts.any():
         return trial.amounts, 0.0, True
     size = len(trial.free)
-    prior = pad(grids.quadrature_weights(trial.s), size) * trial.free
+    prior = jax.device_put(pad(grids.quadrature_weights(trial.s), size) * trial.free)
     if settings.regularization == "me":
         penalty = solvers.Entropy(prior)
     else:
-        penalty = solvers.Tikhonov(prior, pad(pad(solvers.curvature(trial.s).T, size).T, size))
+        roughness = pad(pad(solvers.curvature(trial.s).T, size).T, size)
+        penalty = solvers.Tikhonov(prior, jax.device_put(roughness))
     ratio = solvers.f_ratio(settings.confidence, trial.data.offsets.degrees_of_freedom)
     result = jax.device_get(solvers.regularize(trial.equations, penalty, chi2_ratio=ratio))
     return result.x[: len(trial.s)], float(result.alpha), bool(result.converged)

@@ -43,6 +43,7 @@ class Signal(NamedTuple):
 
     s: NDArray
     step: NDArray  # that each needs
+    median: float
     bulk: float  # the s below which nine tenths of the signal lie
 
 
@@ -56,8 +57,8 @@ def find_signal(trial: Trial) -> Signal | None:
         return None
     s, strength = s[matters], strength[matters]
     step = _STEP_PER_WIDTH * _boundary_width(trial.model, trial.at, s)
-    bulk = s[np.searchsorted(np.cumsum(strength), 0.9 * strength.sum())]
-    return Signal(s, step * (strength.max() / strength) ** 0.35, bulk)
+    median, bulk = s[np.searchsorted(np.cumsum(strength) / strength.sum(), [0.5, 0.9])]
+    return Signal(s, step * (strength.max() / strength) ** 0.35, median, bulk)
 
 
 def adapted_grid(trial: Trial, count: int | None = None, coarsen: float = 1.0) -> NDArray:
@@ -65,12 +66,12 @@ def adapted_grid(trial: Trial, count: int | None = None, coarsen: float = 1.0) -
     signal, fastest = find_signal(trial), _fastest(trial.model, trial.at)
     if signal is None:
         s = np.array([crossing_s(trial.model, trial.at, -1)])
-        signal = Signal(s, s, s[0])
-    core = 2.5 * signal.bulk
+        signal = Signal(s, s, s[0], s[0])
+    core = max(2.5 * signal.median, 1.5 * signal.bulk)
     beyond = 3 if signal.s[-1] >= 0.95 * np.abs(trial.s).max() else 1.6
     top = max(min(max(core, beyond * signal.s[-1]), fastest), 1.3 * signal.bulk)
     slowest = crossing_s(trial.model, trial.at, -1) / 50
-    first = min(max(slowest, min(core / _FEWEST, signal.s[0] / 3)), signal.bulk / 4)
+    first = min(max(slowest, min(core / _FEWEST, signal.s[0] / 3)), signal.median / 4)
 
     s = np.geomspace(first, top, 4000)
     near_signal = signal.step + _GROWTH * np.abs(s[:, None] - signal.s)

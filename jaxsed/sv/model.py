@@ -66,7 +66,7 @@ class Model:
 
 def mixture(profiles: Profiles, amounts: NDArray) -> Float[Array, "scan node"]:
     weights = pad(amounts, len(profiles) * len(profiles[0])).reshape(len(profiles), -1)
-    total = np.zeros(profiles[0].shape[1:])
+    total = jax.device_put(np.zeros(profiles[0].shape[1:]))
     for own, block in zip(weights, profiles, strict=True):
         total = _add(total, own, block)
     return total
@@ -136,7 +136,7 @@ class Trial:
                     derivatives[k] = (
                         np.asarray(mixture(other, self.amounts[present])) - base
                     ) / _NUDGE[k]
-                yield [*own, derivatives]
+                yield [*own, jax.device_put(derivatives)]
 
         joint = self.data.equations(with_derivatives())
         return jax.device_get(

@@ -18,7 +18,7 @@ _SLOW = 0.15  # of the column: what moves less than this in the whole run forms 
 def _valleys(c: NDArray) -> list[int]:
     """The ends of the grid, and the lowest point between each two distinct summits."""
     padded = np.pad(c, 1, constant_values=-1)
-    summits = list(np.flatnonzero((c > padded[:-2]) & (c >= padded[2:]) & (c > 0)))
+    summits = np.flatnonzero((c > padded[:-2]) & (c >= padded[2:]) & (c > 0)).tolist()
     while True:
         valleys = [a + int(np.argmin(c[a:b])) for a, b in pairwise(summits)]
         depths = c[valleys] / np.minimum(c[summits[:-1]], c[summits[1:]])

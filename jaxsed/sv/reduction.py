@@ -5,7 +5,7 @@ products with the polynomials. The data themselves are never interpolated.
 """
 
 from collections.abc import Iterable, Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import jax
 import jax.numpy as jnp
@@ -68,7 +68,7 @@ class Reduced:
         radial, self._overlap = self._radial_modes(element_of_bin)
         tiles = self._shape[0] // block_size()
         self._tiles = [
-            jax.device_put(_Tile(own[..., :-2], own[..., -2], own[..., -1], modes))
+            _Tile(*jax.device_put((own[..., :-2], own[..., -2], own[..., -1], modes)))
             for own, modes in zip(
                 np.split(products, tiles), np.split(radial, tiles, 2), strict=True
             )
@@ -117,7 +117,8 @@ class Reduced:
         noise = np.vstack([radial, self.offsets.scan_basis @ per_scan])
         # Rounding in the difference must not make the matrix indefinite.
         gram = gram - noise.T @ noise + 1e-14 * np.diag(np.diag(gram))
-        return NormalEquations((gram + gram.T) / 2, moment, np.float64(self.total))
+        on_host: Any = (gram + gram.T) / 2, moment, np.float64(self.total)
+        return NormalEquations(*on_host)
 
     def at_points(self, values: Float[NDArray, "scan node"]) -> NDArray:
         """A model, given at ``radii``, at the measured points."""
