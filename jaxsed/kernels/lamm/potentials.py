@@ -7,10 +7,9 @@ just means that M is constant there. Each returns M and c = M' / r.
 from typing import NamedTuple
 
 import jax.numpy as jnp
-from jax.scipy.special import erfc
 from jaxtyping import Array
 
-from jaxsed._core.polynomials import decay
+from jaxsed._core.polynomials import decay, erfc
 from jaxsed.kernels.lamm.species import Instant, Species
 
 
@@ -97,7 +96,7 @@ def fade_in(spread: Array, memory: Array) -> Array:
 
 
 def recent_field(
-    wall: Array, offset: Array, inward: Array, steepness: Array, memory: Array
+    wall: Array, offset: Array | float, inward: Array | float, steepness: Array, memory: Array
 ) -> tuple[Array, Array]:
     """Field of the newest pulses of a steady unit source, whose integrand is singular.
 

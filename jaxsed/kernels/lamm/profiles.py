@@ -75,8 +75,8 @@ def lamm_profiles(
     """Concentration of ideal species in a sector-shaped column, for unit loading.
 
     The rotor accelerates linearly from rest for ``ramp_s`` seconds, and ``times_s`` count from
-    rest, in any order. Negative s floats. Radii outside the column get the nearer wall's value.
-    A negative D or ramp, or a bottom that is not beyond the meniscus, gives NaN.
+    rest, in any order. Negative s floats. Outside the column the value is constant, from at most
+    1e-4 cm past the wall. A negative D or ramp, or a bottom not beyond the meniscus, gives NaN.
     """
     table = lamm_table(
         s_svedberg, d_cm2_s, rpm=rpm, meniscus_cm=meniscus_cm, bottom_cm=bottom_cm, ramp_s=ramp_s

@@ -4,10 +4,9 @@ import math
 from typing import NamedTuple
 
 import jax.numpy as jnp
-from jax.scipy.special import erfc
 from jaxtyping import Array
 
-from jaxsed._core.polynomials import decay
+from jaxsed._core.polynomials import decay, erfc, horner
 
 #: A front is taken to end this many multiples of sqrt(spread) from its centre (erfc/2 = 3e-6).
 REACH = 6.4
@@ -39,22 +38,19 @@ class Instant(NamedTuple):
 
 def _ramp_integral(total: Array, x: Array | float) -> Array:
     """Integral of exp(-2 total x^3) from 0, for |total| <= 1/2 and x <= 1."""
-    z = -2 * total * x**3
-    series = jnp.zeros(())
-    for k in range(7, 0, -1):
-        series = (series + 1 / ((3 * k + 1) * math.factorial(k))) * z
-    return x * (1 + series)
+    series = [1 / ((3 * k + 1) * math.factorial(k)) for k in range(8)]
+    return x * horner(series, -2 * total * x**3)
 
 
 def _expm1_over(x: Array) -> Array:
-    """expm1(x) / x for |x| <= 4, by doubling a short series. It is smooth through 0."""
-    y = x / 16
-    result = jnp.ones(())
-    for k in range(8, 1, -1):
-        result = 1 + y * (1 / k) * result
-    for k in range(4):
-        result *= 1 + 2 ** (k - 1) * y * result
-    return result
+    """expm1(x) / x by a Pade approximant, which is smooth through 0.
+
+    It is good to 1e-11 for |x| <= 2. A run reaches about 6 ln(bottom / meniscus) at most.
+    """
+    square = x * x
+    even = horner((17297280, 1995840, 25200, 56), square)
+    odd = horner((8648640, 277200, 1512, 1), square)
+    return 2 * odd / (even - x * odd)
 
 
 class Species(NamedTuple):
@@ -68,6 +64,7 @@ class Species(NamedTuple):
     rate: Array  # s * omega^2 at full speed, 1/s
     diffusion: Array  # cm^2/s
     ramp: Array  # s
+    delay: Array  # seconds from rest to the start of the ramp
     source: Array  # radius of the wall that material leaves
     sink: Array  # radius of the wall where it collects
     direction: Array  # of travel: 1 outward, -1 inward
@@ -121,7 +118,7 @@ class Species(NamedTuple):
         return 4 + now.steepness * (self.sink**2 - self.source**2 - on_its_way) / 2
 
     def phase(self, seconds: Array) -> Array:
-        """The phase at a time from rest, held at 1 once the column is at equilibrium."""
+        """The phase at a time since the ramp began, held at 1 once the column is at equilibrium."""
         running = seconds > self.ramp
         elapsed = jnp.where(running, seconds - self.ramp, 1.0)
         share = jnp.minimum(jnp.arcsinh(jnp.sqrt(elapsed / self.knee)) / self.span, 1.0)
@@ -131,7 +128,6 @@ class Species(NamedTuple):
 
 def describe(rate: Array, diffusion: Array, ramp: Array, meniscus: Array, bottom: Array) -> Species:
     """Work out the time scales of a species with sedimentation rate s * omega^2."""
-    ramp = ramp + 1e-6  # every run then has a ramp, and one formula serves
     # A species that pellets during the ramp sees the same run if the ramp ends early.
     shortened = jnp.maximum(jnp.abs(rate) * ramp * (2 / 3), 1.0) ** (-1 / 3)
     ramp, rate = ramp * shortened, rate * shortened**2
@@ -146,6 +142,9 @@ def describe(rate: Array, diffusion: Array, ramp: Array, meniscus: Array, bottom
     settle = length**2 / diffusion * (SETTLED + peclet / 2 + root) / (peclet**2 / 2 + 2 * jnp.pi**2)
 
     wall_time = diffusion / (speed**2 + 50 * (diffusion / length) ** 2)
+    # A ramp too brief to resolve only delays the run. A token one stays, so one formula serves.
+    brief = ramp < wall_time / (2 + 2 * wall_time)
+    delay, ramp = jnp.where(brief, 2 / 3 * ramp, 0.0), jnp.where(brief, 0.0, ramp) + 1e-6
     # The shortest scale that the phase must resolve; the factors minimise the worst error.
     knee = 1 / (1 / (2.5 * wall_time + ramp / 13) + 0.15 * ramp / (ramp**2 + 9))
     sinks, stretch = rate >= 0, rate * ramp / 3
@@ -153,6 +152,7 @@ def describe(rate: Array, diffusion: Array, ramp: Array, meniscus: Array, bottom
         rate=rate,
         diffusion=diffusion,
         ramp=ramp,
+        delay=delay,
         source=jnp.where(sinks, meniscus, bottom),
         sink=jnp.where(sinks, bottom, meniscus),
         direction=jnp.where(sinks, 1.0, -1.0),

@@ -12,8 +12,9 @@ import numpy as np
 from jaxtyping import Array, Float
 from numpy.polynomial.chebyshev import chebpts1, chebpts2
 
-from jaxsed._core.blocking import map_in_blocks
+from jaxsed._core.blocking import map_in_blocks, on_cpu
 from jaxsed._core.polynomials import (
+    clamp,
     decay,
     evaluate_powers,
     power_coefficients,
@@ -26,7 +27,7 @@ _FRONT_NODES = chebpts2(24)
 _LAYER_NODES = chebpts2(14)
 _SPAN_NODES = [chebpts1(size) for size in (20, 20, 26)]
 _SPAN = np.repeat(range(3), [len(nodes) for nodes in _SPAN_NODES])
-_LAYER_DEPTH = 18.0  # e-folds of the equilibrium profile that the layer's window covers
+_LAYER_DEPTH = 17.0  # e-folds of the equilibrium profile that the layer's window covers
 
 
 class _Windows(NamedTuple):
@@ -64,7 +65,7 @@ def _windows(species: Species, now: Instant, released: Array, detaches: Array) -
     end = jnp.where(released & ~detaches, species.length, travel + reach)
     # A smooth minimum of the diffusion length, the layer's thickness and the column.
     depth = now.steepness * species.sink / _LAYER_DEPTH
-    layer = ((1.1 * reach) ** -4 + depth**4 + (2 * species.length) ** -4) ** -0.25
+    layer = ((0.85 * reach) ** -4 + depth**4 + (2 * species.length) ** -4) ** -0.25
     # The layer takes the equilibrium shape only once drift has outrun diffusion.
     settled = travel**2 / (travel**2 + 15 * spread)
     return _Windows(start, end - start, layer, now.steepness * settled)
@@ -103,7 +104,7 @@ def _tabulate(species: Species) -> LammTable:
     ahead = species.direction * (
         windows.front_start + (_FRONT_NODES[:, None, None] + 1) / 2 * windows.front_width
     )
-    depth = (_LAYER_NODES[:, None, None] + 1) / 2 * windows.layer_width
+    depth = windows.layer_width * ((_LAYER_NODES[:, None, None] + 1) / 2)
     offsets = ahead, -species.direction * depth
     front, layer = walls.wall_fields(species, grid, offsets)
     front += potentials.loading(species, now, species.source + ahead)[1]
@@ -114,7 +115,7 @@ def _tabulate(species: Species) -> LammTable:
 def _sample(table: LammTable, times: Array, radii: Array) -> Float[Array, "time radius"]:
     species = table.species
     edges, is_released, detaches = _spans(species)
-    phase = species.phase(times)
+    phase = species.phase(times - species.delay)
     span = (phase > edges[1]).astype(int) + (phase > edges[2])
     position = 2 * (phase - edges[span]) / (edges[span + 1] - edges[span]) - 1
     weights = jnp.hstack([traced_lagrange_basis(nodes, position) for nodes in _SPAN_NODES])
@@ -122,23 +123,21 @@ def _sample(table: LammTable, times: Array, radii: Array) -> Float[Array, "time 
     front = power_coefficients(_FRONT_NODES, weights @ table.front.T)
     layer = power_coefficients(_LAYER_NODES, weights @ table.layer.T)
     now = species.at(phase)
-    at_rest = times[:, None] <= 0
+    at_rest = times[:, None] <= species.delay
     front = jnp.where(at_rest, np.eye(len(_FRONT_NODES))[0], front)
     layer = jnp.where(at_rest, 0.0, layer * species.pile_up(now)[:, None])
     windows = _windows(species, now, is_released[span], detaches)
 
     # Stay smooth a hair past the walls, so that gradients hold for radii that lie on them.
     margin = 1 / (1e4 + jnp.abs(species.rate / species.diffusion) * species.sink)
-    distance = jnp.clip(
-        species.direction * (radii - species.source), -margin, species.length + margin
-    )
+    distance = clamp(species.direction * (radii - species.source), -margin, species.length + margin)
     in_front = (distance - windows.front_start[:, None]) * (2 / windows.front_width[:, None]) - 1
     lowest = jnp.where(windows.front_start == 0, -1.01, -1.0)[:, None]
     highest = jnp.where(windows.front_width == species.length, 1.01, 1.0)[:, None]
     depth = species.length - distance
-    in_layer = jnp.clip(depth * (2 / windows.layer_width[:, None]) - 1, -1.01, 1.0)
+    in_layer = clamp(depth * (2 / windows.layer_width[:, None]) - 1, -1.01, 1.0)
     envelope = decay(_fall(species, windows.layer_steepness[:, None], depth))
-    in_front = jnp.clip(in_front, lowest, highest)
+    in_front = clamp(in_front, lowest, highest)
     return evaluate_powers(front, in_front) + envelope * evaluate_powers(layer, in_layer)
 
 
@@ -147,8 +146,20 @@ def tabulate(species: Species) -> LammTable:
     return map_in_blocks(_tabulate, species)
 
 
+@jax.custom_jvp
 def sample(
     table: LammTable, times: Float[Array, " time"], radii: Float[Array, " radius"]
 ) -> Float[Array, "species time radius"]:
     """Concentrations from a table."""
     return jax.vmap(_sample, (0, None, None))(table, times, radii)
+
+
+@sample.defjvp
+def _sample_jvp(primals: tuple, tangents: tuple) -> tuple[Array, Array]:
+    """Take the species in turn, or reverse mode would keep some thirty copies of the output."""
+
+    def in_turn(table: LammTable, times: Array, radii: Array) -> Array:
+        one = jax.checkpoint(lambda row: _sample(row, times, radii))
+        return jax.lax.map(one, table, batch_size=None if on_cpu() else 64)
+
+    return jax.jvp(in_turn, primals, tangents)

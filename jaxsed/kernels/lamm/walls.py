@@ -65,7 +65,7 @@ def _history(species: Species, phase: Array) -> _History:
     species, phase = jax.tree.map(lambda x: jnp.broadcast_to(x, shape).ravel(), (species, phase))
     now = species.at(phase)
     ramp_end, run_end = 1 + jnp.minimum(phase, 0), jnp.maximum(phase, 0)
-    memory = 3.5e-5 * species.diffusion * (10 * species.ramp * ramp_end + now.pace * run_end)
+    memory = 4e-5 * species.diffusion * (10 * species.ramp * ramp_end + now.pace * run_end)
 
     def emitted(rule: tuple[Array, Array, Array]) -> tuple[potentials.Pulses, Array]:
         own, point, weight = rule
