@@ -1,0 +1,47 @@
+"""Timing helpers that the benchmarks share."""
+
+import shlex
+import statistics
+import subprocess
+import time
+from collections.abc import Callable, Iterable
+from typing import NamedTuple, TypeVar
+
+import jax
+
+_Result = TypeVar("_Result")
+
+
+class Seconds(NamedTuple):
+    cpu: float  # of the whole process, summed over its threads
+    wall: float
+
+    def __str__(self) -> str:
+        return f"{self.cpu:.3f} s CPU, {self.wall:.3f} s wall"
+
+
+def timed(function: Callable[[], _Result]) -> tuple[_Result, Seconds]:
+    """Call once, and wait for any arrays that JAX is still computing."""
+    cpu, wall = time.process_time(), time.perf_counter()
+    result = jax.block_until_ready(function())
+    return result, Seconds(time.process_time() - cpu, time.perf_counter() - wall)
+
+
+def median(times: Iterable[Seconds]) -> Seconds:
+    return Seconds(*map(statistics.median, zip(*times, strict=True)))
+
+
+def warm(function: Callable[[], object], repeats: int = 7) -> Seconds:
+    """The median time of a function that has been called before."""
+    return median(timed(function)[1] for _ in range(repeats))
+
+
+def reported_seconds(command: str) -> float:
+    """Run a program that times itself, and read the seconds from its last line of output."""
+    run = subprocess.run(shlex.split(command), capture_output=True, text=True, check=False)
+    if run.returncode:
+        raise SystemExit(f"{command} exited with status {run.returncode}\n{run.stderr}")
+    try:
+        return float(run.stdout.strip().splitlines()[-1])
+    except (IndexError, ValueError):
+        raise SystemExit(f"{command} did not print a number as its last line") from None
