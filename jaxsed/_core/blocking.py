@@ -65,7 +65,7 @@ def bucket(size: int, smallest: int) -> int:
 def map_in_blocks(function: Callable[[_In], _Out], items: _In) -> _Out:
     """Apply a batched function along the leading axis, in blocks that fit a CPU's cache."""
     count = len(jax.tree.leaves(items)[0])
-    blocks = -(-count // (32 if on_cpu() else 2048))
+    blocks = -(-count // (20 if on_cpu() else 2048))
     if blocks <= 1:
         return function(items)
     size = -(-count // blocks)

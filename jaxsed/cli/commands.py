@@ -85,6 +85,8 @@ def sv_fit(
     first = scans[0].resolve()
     name = first.name if len(scans) == 1 and first.exists() else first.parent.name
     target = _target(folder, f"{name.split('.')[0] or 'run'}-cs", overwrite)
+    if any(path.resolve().is_relative_to(target.resolve()) for path in scans):
+        raise jaxsed.InputError(f"{target} holds the input. Choose another folder with -o.")
     data = jaxsed.sv.read(scans, **choice)
     prepare_jax()
     _fit(data, settings, target, overwrite, json)

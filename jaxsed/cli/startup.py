@@ -11,7 +11,7 @@ def prepare_jax() -> None:
     gc.set_threshold(100_000)  # importing and tracing make many objects, and little garbage
     import jax
 
-    if not jax.config.jax_compilation_cache_dir:
+    if not jax.config.values["jax_compilation_cache_dir"]:
         folder = user_cache_path("jaxsed")
         try:
             folder.mkdir(mode=0o700, parents=True, exist_ok=True)

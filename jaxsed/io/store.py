@@ -53,7 +53,7 @@ def find(path: str | os.PathLike) -> Path | None:
 
 def _datasets(file: h5py.File) -> dict[str, Any]:
     """Numbers that lie in the file itself. Links to other files are not followed."""
-    names = [name for name in file if isinstance(file.get(name, getlink=True), h5py.HardLink)]
+    names = [str(name) for name in file if isinstance(file.get(name, getlink=True), h5py.HardLink)]
     found = {name: item for name in names if isinstance(item := file[name], h5py.Dataset)}
     if any(item.external or item.is_virtual for item in found.values()):
         raise ValueError("it refers to other files")

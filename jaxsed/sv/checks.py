@@ -66,10 +66,10 @@ def warnings(plan: Plan, distribution: Distribution, peaks: Rows, slow: float) -
             f"A signal of {slow:.3g} at the slowest s cannot be told from the baseline or from "
             "buffer salts. It is part of c(s), but not of the peaks and their fractions."
         )
-    for end, outer in ((0, "s_low"), (-1, "s_high")):
+    for end, side in ((0, "s_low"), (-1, "s_high")):
         for peak in peaks:
             inside = c[(s >= peak["s_low"]) & (s <= peak["s_high"])]
-            if peak[outer] == s[end] and c[end] > 0.5 * inside.max() and peak["fraction"] > 0.01:
+            if peak[side] == s[end] and c[end] > 0.5 * inside.max() and peak["fraction"] > 0.01:
                 found.append(
                     f"{peak['fraction']:.1%} of the signal piles up at the end of the grid "
                     f"({s[end]:.3g} S), so its s is only a bound. "
@@ -85,6 +85,7 @@ def warnings(plan: Plan, distribution: Distribution, peaks: Rows, slow: float) -
             found.append(
                 f"The range {low:g}:{high:g} reaches beyond the grid ({s[0]:.3g} to {s[-1]:.3g} S)."
             )
-    if spikes := len(plan.spikes.within(*plan.fit_range).scan):
+    inner, outer = plan.fit_range
+    if spikes := np.count_nonzero((plan.spike_radii >= inner) & (plan.spike_radii <= outer)):
         found.append(f"Readings left out as spikes: {spikes}. --keep-outliers fits them.")
     return [line.strip() for line in found]

@@ -80,12 +80,20 @@ def _meniscus(picture: NDArray, upright: bool) -> tuple[int, int, bool]:
     return int(last[np.argmax(height[last])]), max(onset, int(last[-1])), True
 
 
-def _bottom(picture: NDArray) -> int | None:
-    """Where, near the end, most scans first bend far more sharply than any boundary does."""
+def _bend(picture: NDArray) -> NDArray:
     changes = picture - picture.mean(axis=0)
-    bend = np.median(np.abs(_shifted(changes, 2) + _shifted(changes, -2) - 2 * changes), axis=0)
+    return np.median(np.abs(_shifted(changes, 2) + _shifted(changes, -2) - 2 * changes), axis=0)
+
+
+def _bottom(radii: NDArray, picture: NDArray) -> int | None:
+    """Where, near the end, most scans first bend far more sharply than any boundary does."""
+    # Well short of the usual bottom, a narrow feature is a scratch.
+    broad = _bend(running_median(picture, _cells(0.03)))
+    bend = _bend(picture)
     start = max(len(bend) - _cells(0.25), len(bend) * 2 // 3)
-    outer, usual = bend[start:], np.median(bend[start // 2 :])
+    usual = np.median(bend[start // 2 :])
+    bend = np.where(radii < _USUAL_BOTTOM - 0.1, broad, bend)
+    outer = bend[start:]
     if not outer.max() > 8 * usual:
         return None
     first = start + int(np.argmax(outer > max(8 * usual, 0.2 * outer.max())))
@@ -107,11 +115,12 @@ def _overloaded(picture: NDArray, signal_type: str, start: int) -> int | None:
 
 def find_column(points: Points, signal_type: str) -> Column:
     radii, picture = _picture(points)
-    found = _bottom(picture)
+    found = _bottom(radii, picture)
     solution = picture[:, : found and max(found - 5, 2)]
     meniscus, onset, meniscus_seen = _meniscus(solution, signal_type.endswith("absorbance"))
     end = float(radii[-1 if found is None else found])
     bottom = max(end, _USUAL_BOTTOM) if found is None else end + 0.005
+    safe_bottom = _USUAL_BOTTOM if found is None and radii[onset] < 7 else bottom
     sixth = float(end - radii[onset]) / 6
     overloaded = _overloaded(picture, signal_type, (onset + solution.shape[1]) // 2)
     last = min(end - min(0.02, sixth), float(radii[-1 if overloaded is None else overloaded]))
@@ -120,6 +129,6 @@ def find_column(points: Points, signal_type: str) -> Column:
         bottom=bottom,
         meniscus_seen=meniscus_seen,
         bottom_seen=found is not None,
-        inner=(float(radii[onset]) + min(0.02, sixth), min(last, bottom - min(0.07, sixth))),
+        inner=(float(radii[onset]) + min(0.02, sixth), min(last, safe_bottom - min(0.07, sixth))),
         last_usable=last,
     )

@@ -17,7 +17,6 @@ from jaxsed.sv import checks, grids
 from jaxsed.sv.conditions import conditions
 from jaxsed.sv.model import Model, Trial
 from jaxsed.sv.peaks import Distribution
-from jaxsed.sv.plan import first_plan
 from jaxsed.sv.points import Points
 from jaxsed.sv.result import VelocityResult
 from jaxsed.sv.rotor import read_rotor
@@ -52,9 +51,9 @@ def fit(scans: Scans, *, progress: Progress = silent, **options: Any) -> Velocit
         raise TypeError("fit takes the scans that jaxsed.sv.read(path) returns")
     settings = VelocityFit(**options)
     rotor, rotor_warnings = read_rotor(scans)
-    plan = first_plan(scans, settings, Model(rotor, conditions(settings, scans.celsius)))
+    run = Model(rotor, conditions(settings, scans.celsius))
     progress("Solving the Lamm equation (the first time, this compiles it)")
-    best = search(plan, progress)
+    plan, best = search(scans, settings, run, progress)
     trial, points, offsets = best.trial, best.trial.data.points, best.trial.data.offsets
 
     progress("Regularising")

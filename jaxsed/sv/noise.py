@@ -18,7 +18,7 @@ def radial_bins(points: Points) -> NDArray:
     scans = len(np.unique(points.scan))
     bins, width, wanted = np.unique(points.radius, return_inverse=True)[1], 0.0, scans / 2
     while len(bins) / (bins.max() + 1) < wanted:
-        width, wanted = width + _RADIAL_STEP, min(wanted, 6)
+        width, wanted = width + _RADIAL_STEP, min(wanted, 3)
         bins = np.unique(np.floor(points.radius / width + 0.4999), return_inverse=True)[1]
     return bins
 

@@ -7,20 +7,35 @@ from jaxsed.sv.noise import radial_bins
 from jaxsed.sv.points import Points, running_median, scatter
 
 
-def spikes(points: Points) -> NDArray:
+def spikes(points: Points, residuals: NDArray | None = None) -> NDArray:
     """Marks runs of up to three readings that jump out of their own scan, and of no other."""
-    rows = np.split(points.signal, np.flatnonzero(np.diff(points.scan)) + 1)
-    smooth = [running_median(row, 7) for row in rows]
-    jump = points.signal - np.concatenate(smooth)
-    # What most scans show at a radius is time-invariant noise.
-    bins = radial_bins(points)
-    counts = np.bincount(bins)
-    middle = np.cumsum(counts) - counts // 2 - 1
-    usual = np.where(counts > 2, jump[np.lexsort((jump, bins))[middle]], 0)
-    own = np.minimum(np.abs(jump), np.abs(jump - usual[bins]))
-    swing = max(np.ptp(np.quantile(row, [0.1, 0.9])) for row in smooth)
-    noise = scatter(np.diff(points.signal, 2)) / np.sqrt(6)
-    return own > max(10 * noise, 0.05 * swing)
+    cuts = np.flatnonzero(np.diff(points.scan)) + 1
+    values = points.signal if residuals is None else residuals
+    jump = values - np.concatenate([running_median(row, 7) for row in np.split(values, cuts)])
+    rows = np.split(points.signal, cuts)[:: len(cuts) // 16 + 1]
+    swing = max(np.ptp(np.quantile(row, [0.1, 0.9])) for row in rows)
+    threshold = max(10 * scatter(np.diff(values, 2)) / np.sqrt(6), 0.05 * swing)
+    marked = np.abs(jump) > threshold
+    if marked.any():
+        # What most scans show at a radius is time-invariant noise.
+        bins = radial_bins(points)
+        near = np.flatnonzero(np.isin(bins, bins[marked]))
+        near = near[np.lexsort((jump[near], bins[near]))]
+        _, first, counts = np.unique(bins[near], return_index=True, return_counts=True)
+        usual = np.repeat(jump[near[first + counts // 2]] * (counts > 2), counts)
+        marked[near] &= np.abs(jump[near] - usual) > threshold
+    return marked
+
+
+def lone(points: Points, marked: NDArray) -> NDArray:
+    """Those of the marked readings near which few scans have one."""
+    radii = np.sort(points.radius[marked])
+    inner, outer = (
+        np.searchsorted(radii, points.radius[marked] + side) for side in (-0.005, 0.005)
+    )
+    result = marked.copy()
+    result[marked] = outer - inner <= max(3, points.scan.max() / 10)
+    return result
 
 
 def _rms(groups: NDArray, residuals: NDArray) -> NDArray:

@@ -28,7 +28,7 @@ class Plan:
     signal_type: str
     column: Column
     points: Points  # of every scan, at all radii
-    spikes: Points  # left out of `points`
+    spike_radii: NDArray  # of the readings left out of `points`
     at: Parameters
     fit_range: tuple[float, float]
     noise: tuple[str, ...]
@@ -36,7 +36,7 @@ class Plan:
     anchored: bool  # to the meniscus artefact
     #: the s whose boundaries the radial elements must resolve
     sharpest: NDArray
-    dropped_scans: list[int] = field(default_factory=list)
+    dropped_scans: list[int]
     #: of the last `trial`: the scans that it holds
     scans: NDArray = field(default_factory=lambda: np.zeros(0, int))
 
@@ -57,6 +57,11 @@ class Plan:
         span = points.radius.min(), points.radius.max()
         edges = grids.element_edges(model, self.at, self.sharpest, *span)
         return Trial(model, Reduced(Offsets(points, self.noise), edges), self.s, self.at)
+
+    def drop_spikes(self, spikes: Points) -> None:
+        marked = np.isin(self.points.keys, spikes.keys)
+        self.points = self.points.where(~marked)
+        self.spike_radii = np.append(self.spike_radii, spikes.radius)
 
     @property
     def limits(self) -> Limits:
@@ -94,7 +99,7 @@ def _check_geometry(settings: VelocityFit, points: Points) -> None:
             )
 
 
-def first_plan(scans: Scans, settings: VelocityFit, model: Model) -> Plan:
+def first_plan(scans: Scans, settings: VelocityFit, model: Model, dropped: list[int]) -> Plan:
     """Start from the settings, and from the look of the scans for the rest."""
     if len(scans) < _FEWEST_SCANS:
         raise InputError(
@@ -102,8 +107,11 @@ def first_plan(scans: Scans, settings: VelocityFit, model: Model) -> Plan:
             "Give the folder of the whole run."
         )
     points = Points.of(scans)
+    points = points.where(~np.isin(points.scan, dropped))
     _check_geometry(settings, points)
-    column = find_column(points, scans.signal_type)
+    spiky = np.zeros(len(points.scan), bool) if settings.keep_outliers else outliers.spikes(points)
+    # The meniscus is a spike too, so only those that stand alone at their radius are hidden.
+    column = find_column(points.where(~outliers.lone(points, spiky)), scans.signal_type)
     low, high = column.inner
     if settings.meniscus is not None:
         low = float(np.clip(low, settings.meniscus + 0.02, settings.meniscus + 0.15))
@@ -129,18 +137,18 @@ def first_plan(scans: Scans, settings: VelocityFit, model: Model) -> Plan:
         s = grids.survey_grid(model, at, np.sign(model.conditions.buoyancy))
     noise = ("ti", "ri") if settings.noise is None else settings.noise
     sharpest = s if settings.s_range else s[np.abs(s) <= grids.crossing_s(model, at, -1)]
-    spiky = np.zeros(len(points.scan), bool) if settings.keep_outliers else outliers.spikes(points)
     return Plan(
         settings=settings,
         model=model,
         signal_type=scans.signal_type,
         column=column,
         points=points.where(~spiky),
-        spikes=points.where(spiky),
+        spike_radii=points.radius[spiky],
         at=at,
         fit_range=(low, high),
         noise=noise,
         s=s,
         anchored=anchored,
         sharpest=sharpest,
+        dropped_scans=list(dropped),
     )

@@ -23,6 +23,11 @@ class Points(NamedTuple):
             np.concatenate([scan.signal for scan in scans.scans]),
         )
 
+    @property
+    def keys(self) -> NDArray:
+        """A number that identifies each reading."""
+        return self.scan * 10**8 + np.round(self.radius * 1e6).astype(np.int64)
+
     def where(self, kept: NDArray) -> "Points":
         return Points(self.scan[kept], self.radius[kept], self.signal[kept])
 

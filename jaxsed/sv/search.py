@@ -5,9 +5,11 @@ from dataclasses import replace
 import numpy as np
 
 from jaxsed._core.progress import Progress
+from jaxsed.io.scans import Scans
+from jaxsed.settings.sv import VelocityFit
 from jaxsed.sv import grids, outliers
-from jaxsed.sv.model import Trial
-from jaxsed.sv.plan import Plan
+from jaxsed.sv.model import Model, Trial
+from jaxsed.sv.plan import Plan, first_plan
 from jaxsed.sv.points import scatter
 from jaxsed.sv.refinement import Refined, refine
 
@@ -57,8 +59,9 @@ def _noise_terms(plan: Plan, trial: Trial) -> tuple[str, ...]:
     steady = trial.with_noise(("ti",))
     scan = trial.data.points.scan
     offsets = np.bincount(scan, steady.residuals(steady.amounts)) / np.bincount(scan)
-    jitter = scatter(np.diff(offsets, 2)) ** 2 / 6 / trial.variance
-    if jitter < 0.1 + 4 * len(offsets) / len(scan) and steady.variance < 2 * trial.variance:
+    jitter = scatter(np.diff(offsets, 2)) ** 2 / 6
+    negligible = (0.1 + 4 * len(offsets) / len(scan)) * trial.variance
+    if jitter <= negligible and steady.variance <= 2 * trial.variance:
         trial = steady
     terms = trial.data.offsets.terms
     plain = trial.with_noise(terms[1:])
@@ -68,14 +71,17 @@ def _noise_terms(plan: Plan, trial: Trial) -> tuple[str, ...]:
 
 
 def _screen(plan: Plan, trial: Trial, *, trim: bool) -> bool:
-    """Leave out wild scans and, with ``trim``, ends that misfit. Says whether any were found."""
+    """Leave out wild scans, spikes and, with ``trim``, ends that misfit. Says if there were any."""
     points, residuals = trial.data.points, trial.residuals(trial.amounts)
     floor = 0.01 * np.sqrt(trial.data.total / len(residuals))
-    if not plan.settings.keep_outliers and len(
-        wild := outliers.wild_scans(points, residuals, floor)
-    ):
-        plan.dropped_scans += plan.scans[wild].tolist()
-        return True
+    if not plan.settings.keep_outliers:
+        if len(wild := outliers.wild_scans(points, residuals, floor)):
+            plan.dropped_scans += plan.scans[wild].tolist()
+            return True
+        # Time-invariant noise can hide a spike until the fit has removed it.
+        if (spiky := outliers.spikes(points, residuals)).any():
+            plan.drop_spikes(points._replace(scan=plan.scans[points.scan]).where(spiky))
+            return True
     if not trim:
         return False
     before, (low, high) = plan.fit_range, outliers.clean_range(points, residuals, floor)
@@ -123,8 +129,7 @@ def _survey(plan: Plan, progress: Progress) -> None:
         _set_grid(plan, trial, settings.s_points)
 
 
-def search(plan: Plan, progress: Progress) -> Refined:
-    """The unregularised best fit. The plan is left as that fit used it."""
+def _follow(plan: Plan, progress: Progress) -> Refined:
     settings = plan.settings
     if not (settings.s_range and settings.fit_range and settings.noise is not None):
         _survey(plan, lambda line: progress(f"Surveying: {line}"))
@@ -139,3 +144,16 @@ def search(plan: Plan, progress: Progress) -> Refined:
             _set_grid(plan, best.trial, settings.s_points)
         if not (_screen(plan, best.trial, trim=not settings.fit_range and rounds < 4) or regrid):
             return best._replace(steps=steps)
+
+
+def search(
+    scans: Scans, settings: VelocityFit, model: Model, progress: Progress
+) -> tuple[Plan, Refined]:
+    """The unregularised best fit, and the plan as that fit used it."""
+    plan = first_plan(scans, settings, model, [])
+    best = _follow(plan, progress)
+    if plan.dropped_scans:
+        # A wild scan can mislead every choice that was made before it was found.
+        plan = first_plan(scans, settings, model, plan.dropped_scans)
+        best = _follow(plan, progress)
+    return plan, best
