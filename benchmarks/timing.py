@@ -1,10 +1,14 @@
 """Timing helpers that the benchmarks share."""
 
+import os
 import shlex
 import statistics
 import subprocess
+import sys
+import tempfile
 import time
 from collections.abc import Callable, Iterable
+from pathlib import Path
 from typing import NamedTuple, TypeVar
 
 import jax
@@ -45,3 +49,30 @@ def reported_seconds(command: str) -> float:
         return float(run.stdout.strip().splitlines()[-1])
     except (IndexError, ValueError):
         raise SystemExit(f"{command} did not print a number as its last line") from None
+
+
+def public_data(name: str) -> Path:
+    folder = os.environ.get("JAXSED_REFERENCE_DIR")
+    if not folder:
+        raise SystemExit("Set JAXSED_REFERENCE_DIR to the folder that holds data/auc.")
+    return Path(folder, "data", "auc", name)
+
+
+def command_line(name: str, *arguments: object) -> None:
+    """Time a jaxsed command with an empty compilation cache, then three more times. POSIX only."""
+    with tempfile.TemporaryDirectory() as scratch:
+        command = [sys.executable, "-m", "jaxsed", *map(str, arguments)]
+        command += ["-o", f"{scratch}/out", "--overwrite"]
+        environment = os.environ | {"JAX_COMPILATION_CACHE_DIR": f"{scratch}/cache"}
+        times, memory = [], 0
+        for _ in range(4):
+            start = time.perf_counter()
+            quiet = subprocess.DEVNULL
+            process = subprocess.Popen(command, env=environment, stdout=quiet, stderr=quiet)
+            _, status, usage = os.wait4(process.pid, 0)
+            if status:
+                raise SystemExit(f"{shlex.join(command)} failed")
+            times.append(Seconds(usage.ru_utime + usage.ru_stime, time.perf_counter() - start))
+            memory = max(memory, usage.ru_maxrss)
+    print(f"{name}\n  first  {times[0]}\n  later  {median(times[1:])}")
+    print(f"  peak   {memory / 1e6:.2f} GB", flush=True)

@@ -102,9 +102,8 @@ def test_only_our_own_files_are_replaced_and_only_on_request(tmp_path):
         write_folder(folder, {"b": b"2"}, overwrite=False)
     (folder / ".DS_Store").touch()
     write_folder(folder, {"b": b"2"}, overwrite=True)
-    assert set(contents(folder.parent)) == {
-        os.path.join("out", name) for name in ("b", ".jaxsed.json")
-    }
+    assert set(contents(folder)) == {"b", ".jaxsed.json"}
+    assert list(folder.parent.iterdir()) == [folder]
     for name in ("notes.txt", "b"):
         (folder / name).write_text("mine")
         before = contents(tmp_path)

@@ -1,4 +1,4 @@
-"""Inverse solvers for any kernel: pure array code that works under ``jit``, ``vmap`` and ``grad``."""
+"""Inverse solvers for any kernel: pure array code for ``jit``, ``vmap`` and ``grad``."""
 
 from jaxsed.solvers.nonnegative import Solution, nnls, penalized
 from jaxsed.solvers.normal import NormalEquations, normal_equations

@@ -57,7 +57,8 @@ def simulate(**options: Any) -> Scans:
     signals = _profiles(settings, rotor, radii)[: settings.scans] * (radii >= settings.meniscus)
     if not settings.ideal:
         height = 1.5 if real_absorbance else sum(signal for _, signal, _ in settings.species) / 2
-        signals += height * np.exp(-(((radii - settings.meniscus) / 0.003) ** 2))
+        offset = (radii - settings.meniscus) / 0.003
+        signals += height * np.exp(-(offset**2)) * (np.abs(offset) < 5)
     wander = np.convolve(rng.standard_normal(len(radii) + 29), np.ones(30) / np.sqrt(30), "valid")
     signals += settings.ti_noise * wander + rng.normal(0, settings.ri_noise, (settings.scans, 1))
     signals += rng.normal(0, settings.noise, signals.shape)
