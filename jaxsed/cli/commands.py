@@ -11,7 +11,8 @@ from jaxsed.cli.options import given, with_options
 from jaxsed.cli.startup import prepare_jax
 from jaxsed.io.folder import check_target
 from jaxsed.settings.scans import ScanChoice
-from jaxsed.settings.sv import VelocityFit, VelocitySimulation
+from jaxsed.settings.simulation import VelocitySimulation
+from jaxsed.settings.sv import VelocityFit
 
 if TYPE_CHECKING:
     from jaxsed.io.scans import Scans
