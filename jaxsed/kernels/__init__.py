@@ -1,14 +1,21 @@
 """Forward models: pure array code that works under ``jit``, ``vmap`` and ``grad``."""
 
+from jaxsed.kernels.boltzmann import boltzmann_profile
 from jaxsed.kernels.composition import protein_vbar
+from jaxsed.kernels.gilbert import GilbertBoundaries, gilbert_boundaries
 from jaxsed.kernels.hydrodynamics import Solvent, diffusion_cm2_s, molar_mass_kda, standard_s, water
 from jaxsed.kernels.lamm.profiles import lamm_profiles, lamm_table, sample_lamm
 from jaxsed.kernels.lamm.table import LammTable
+from jaxsed.kernels.mass_action import equilibrium_um
 
 __all__ = [
+    "GilbertBoundaries",
     "LammTable",
     "Solvent",
+    "boltzmann_profile",
     "diffusion_cm2_s",
+    "equilibrium_um",
+    "gilbert_boundaries",
     "lamm_profiles",
     "lamm_table",
     "molar_mass_kda",
