@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, Any
 from jaxsed._core.errors import InputError
 
 if TYPE_CHECKING:
-    from jaxsed import io, kernels, report, settings, solvers, sv
+    from jaxsed import io, kernels, report, se, settings, solvers, sv
     from jaxsed.stored import info, load, save
 
 __version__ = "0.1.0"
@@ -24,6 +24,7 @@ __all__ = [
     "load",
     "report",
     "save",
+    "se",
     "settings",
     "solvers",
     "sv",

@@ -1,29 +1,30 @@
 """Results and scans on disk: saving them, opening them and saying what a path holds."""
 
-import dataclasses
 import os
 from pathlib import Path
+from pkgutil import resolve_name
 from typing import Any
+
+import numpy as np
 
 from jaxsed._core.errors import InputError
 from jaxsed.io import beckman, runs, store
 from jaxsed.io.folder import write_folder
+from jaxsed.io.result import Result
 from jaxsed.io.scans import Scans
-from jaxsed.io.tables import format_table
-from jaxsed.sv.result import VelocityResult
 
-_KINDS = {VelocityResult.kind: VelocityResult}
+_KINDS = {
+    "sv fit": "jaxsed.sv.result:VelocityResult",
+    "sv isotherm": "jaxsed.sv.isotherm.result:IsothermResult",
+    "se fit": "jaxsed.se.result:EquilibriumResult",
+}
 
 
-def _result_files(result: VelocityResult) -> dict[str, bytes]:
+def _result_files(result: Result) -> dict[str, bytes]:
     from jaxsed.report.page import report_files
 
-    values = {field.name: getattr(result, field.name) for field in dataclasses.fields(result)}
-    tables = result.tables()
-    texts = {f"{name}.csv": format_table(table) for name, table in tables.items()}
-    texts["cs.dat"] = format_table(tables["distribution"], separator="\t", header=False)
-    files = {name: text.encode() for name, text in (texts | report_files(result)).items()}
-    return files | {store.FILE_NAME: store.encode(store.Record(result.kind, values))}
+    files = {name: text.encode() for name, text in (result.files() | report_files(result)).items()}
+    return files | {store.FILE_NAME: store.encode(store.Record(result.kind, vars(result)))}
 
 
 def _scan_files(scans: Scans) -> dict[str, bytes]:
@@ -33,9 +34,7 @@ def _scan_files(scans: Scans) -> dict[str, bytes]:
     return files
 
 
-def save(
-    item: VelocityResult | Scans, folder: str | os.PathLike, *, overwrite: bool = False
-) -> Path:
+def save(item: Result | Scans, folder: str | os.PathLike, *, overwrite: bool = False) -> Path:
     """Write a result with its report and tables, or scans as Beckman files, to a new folder.
 
     The folder appears whole or not at all. ``overwrite`` replaces one that jaxsed wrote.
@@ -44,15 +43,15 @@ def save(
     return write_folder(folder, files, overwrite=overwrite)
 
 
-def load(folder: str | os.PathLike) -> VelocityResult:
-    """Reopen a saved result."""
+def load(folder: str | os.PathLike) -> Any:
+    """Reopen a saved result, as the class that its analysis returns."""
     record = store.read(folder)
     if record.kind not in _KINDS:
         raise InputError(
             f"{folder} holds a result of unknown kind {record.kind!r}. Upgrade jaxsed."
         )
     try:
-        return _KINDS[record.kind](**record.values)
+        return resolve_name(_KINDS[record.kind])(**record.values)
     except TypeError:
         raise InputError(f"The result in {folder} is incomplete. Run the analysis again.") from None
 
@@ -62,5 +61,6 @@ def info(path: str | os.PathLike) -> dict[str, Any]:
     if store.find(path) is None:
         return runs.describe(path)
     result = load(path)
-    summary = {name: value for name, value in result.summary().items() if name not in ("s", "c")}
-    return summary | {"kind": "result", "analysis": result.kind, "count": result.n_scans}
+    arrays = {name for name, value in vars(result).items() if isinstance(value, np.ndarray)}
+    short = {name: v for name, v in result.summary().items() if name not in arrays}
+    return short | {"kind": "result", "analysis": result.kind, "count": result.count}

@@ -53,7 +53,7 @@ def test_tables_allow_replotting(result, saved):
 
 def test_report_is_self_contained_and_keeps_text_as_text(result, saved):
     page = (saved / "report.html").read_text("utf-8")
-    assert page.count('src="data:image/svg+xml') == page.count("src=") == 3
+    assert page.count('src="data:image/svg+xml') == page.count("src=") == 4
     assert "&lt;script&gt;" in page
     assert "<script" not in page
     assert "<b>" not in page

@@ -8,7 +8,8 @@ import pytest
 
 import jaxsed
 from jaxsed import sv
-from jaxsed.sv import checks, grids
+from jaxsed.auc.residuals import runs_z
+from jaxsed.sv import grids
 
 GIVEN = {
     "meniscus": 6.1,
@@ -248,4 +249,4 @@ def test_another_run_compiles_nothing(scans):
 
 
 def test_runs_z():
-    assert checks.runs_z(np.repeat([1, -1, 1, -1], 5)) == pytest.approx(7 / np.sqrt(90 / 19))
+    assert runs_z(np.repeat([1, -1, 1, -1], 5)) == pytest.approx(7 / np.sqrt(90 / 19))

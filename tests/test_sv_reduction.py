@@ -5,13 +5,15 @@ import numpy as np
 import pytest
 
 from jaxsed import kernels, solvers, sv
-from jaxsed.settings.sv import Sample
+from jaxsed.auc.conditions import conditions
+from jaxsed.auc.noise import Offsets, radial_bins
+from jaxsed.auc.points import Points
+from jaxsed.settings.auc import Sample
 from jaxsed.sv import grids, reduction
-from jaxsed.sv.conditions import conditions
-from jaxsed.sv.model import Model, Parameters, Trial
-from jaxsed.sv.noise import Offsets, radial_bins
-from jaxsed.sv.points import Points
+from jaxsed.sv.model import Model
+from jaxsed.sv.parameters import Parameters
 from jaxsed.sv.rotor import read_rotor
+from jaxsed.sv.trial import Trial
 
 S = np.linspace(2, 9.5, 16)
 AT = Parameters(meniscus=6.102, bottom=7.19, ff0=1.35)
@@ -55,7 +57,7 @@ def written_out(trial):
 def test_matches_regression_on_every_point(optics, terms):
     trial = make_trial(optics, terms)
     kernel, data, noise_terms = written_out(trial)
-    columns = np.asarray(kernel(*AT))
+    columns = np.asarray(kernel(*AT.vector))
     expected = solvers.normal_equations(columns, data)
     for ours, theirs in zip(trial.equations, expected, strict=True):
         np.testing.assert_allclose(ours, theirs, atol=1e-5 * np.abs(theirs).max())
@@ -73,12 +75,12 @@ def test_gradient_matches_automatic_differentiation_through_kernel_and_solver():
         return solvers.nnls(solvers.normal_equations(kernel(*at), data)).chi2
 
     step = trial.step(-np.ones(3), np.ones(3), np.zeros(3))
-    np.testing.assert_allclose(step.gradient, jax.jacfwd(chi2)(np.array(AT)), rtol=2e-3)
+    np.testing.assert_allclose(step.gradient, jax.jacfwd(chi2)(AT.vector), rtol=2e-3)
 
 
 def test_large_runs_stream_to_the_same_answer(monkeypatch):
     kept = make_trial("absorbance", ("ti",))
-    monkeypatch.setattr("jaxsed.sv.model._MOST_KEPT", 0)
+    monkeypatch.setattr("jaxsed.sv.trial._MOST_KEPT", 0)
     np.testing.assert_array_equal(make_trial("absorbance", ("ti",)).amounts, kept.amounts)
 
 

@@ -12,8 +12,8 @@ import jaxsed
 from jaxsed._core.progress import Progress
 
 if TYPE_CHECKING:
+    from jaxsed.io.result import Result
     from jaxsed.io.scans import Scans
-    from jaxsed.sv.result import VelocityResult
 
 
 def printable(text: str) -> str:
@@ -48,26 +48,25 @@ def _aligned(rows: list[list[str]]) -> str:
     return "\n".join("  ".join(map(str.rjust, row, widths)) for row in rows)
 
 
-def _print_result(result: "VelocityResult") -> None:
-    from jaxsed.report import words
+def _print_result(result: "Result") -> None:
+    from jaxsed.report.page import describe
 
+    words = describe(result)
     parts = [
         "" if result.converged else "FAILED: this fit did not pass its own checks.",
-        "\n".join(f"{name:<15} {value}" for name, value in words.facts(result).items()),
-        _aligned(words.peak_table(result, result.peak_rows)),
+        "\n".join(f"{name:<15} {value}" for name, value in words.facts.items()),
+        *(f"{heading}\n{_aligned(lines)}" for heading, lines in words.tables.items()),
+        *(textwrap.fill(sentence, 100) for sentence in words.notes),
     ]
-    if result.range_rows:
-        parts.append("Integration ranges\n" + _aligned(words.peak_table(result, result.range_rows)))
-    parts.append(textwrap.fill(words.assumptions(result), 100))
     print(printable("\n\n".join(filter(None, [result.label, *parts]))), flush=True)
 
 
-def _note_warnings(result: "VelocityResult") -> None:
+def _note_warnings(result: "Result") -> None:
     for warning in result.warnings:
         note(f"{'Failed' if warning in result.failures else 'Warning'}: {warning}")
 
 
-def show_result(result: "VelocityResult", folder: Path, as_json: bool) -> None:
+def show_result(result: "Result", folder: Path, as_json: bool) -> None:
     if as_json:
         _print_json(result.summary() | {"output": str(folder)})
     else:

@@ -41,7 +41,7 @@ def encode(record: Record) -> bytes:
             packing = (
                 {"compression": "gzip", "compression_opts": 1} if array.dtype.kind == "i" else {}
             )
-            file.create_dataset(name, data=array, fletcher32=True, **packing)
+            file.create_dataset(name, data=array, fletcher32=array.size > 0, **packing)
     return buffer.getvalue()
 
 

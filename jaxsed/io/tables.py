@@ -1,7 +1,13 @@
 """Numeric tables as text."""
 
+from collections.abc import Iterable
+from typing import TYPE_CHECKING, Any
+
 import numpy as np
 from numpy.typing import NDArray
+
+if TYPE_CHECKING:
+    from pandas import DataFrame
 
 Table = dict[str, NDArray]
 
@@ -12,3 +18,14 @@ def format_table(table: Table, *, separator: str = ",", header: bool = True) -> 
     row = separator.join(["%.8g"] * len(table)) + "\n"
     body = (row * len(values) % tuple(values.ravel().tolist())).replace("nan", "")
     return separator.join(table) + "\n" + body if header else body
+
+
+def by_column(rows: list[dict[str, Any]], names: Iterable[str]) -> Table:
+    """None becomes NaN."""
+    return {name: np.array([row[name] for row in rows], float) for name in names}
+
+
+def data_frame(table: Table) -> "DataFrame":
+    from pandas import DataFrame
+
+    return DataFrame(table)

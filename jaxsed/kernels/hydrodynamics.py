@@ -43,6 +43,11 @@ def molar_mass_kda(s_svedberg: Any, d_cm2_s: Any, *, vbar: Any, solvent: Solvent
     return 1e-16 * s_svedberg * thermal / (d_cm2_s * solvent.buoyancy(vbar))
 
 
+def stokes_radius_nm(d_cm2_s: Any, *, solvent: Solvent) -> Any:
+    """The radius of the sphere that diffuses as fast."""
+    return 1e9 * _BOLTZMANN * solvent.kelvin / (6 * math.pi * solvent.viscosity_cp * d_cm2_s)
+
+
 def standard_s(s_svedberg: Any, *, vbar: Any, solvent: Solvent, vbar20: Any = None) -> Any:
     """s20,w: the sedimentation coefficient that the particle would have in water at 20 C.
 

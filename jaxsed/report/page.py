@@ -2,12 +2,16 @@
 
 import base64
 import io
-from typing import Any
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
-from jaxsed.report import words
-from jaxsed.sv.result import VelocityResult
+from jaxsed.io.result import Result
+from jaxsed.report.layout import Plate, Words
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
 
 _TEMPLATES = Environment(
     loader=PackageLoader("jaxsed.report"),
@@ -18,27 +22,34 @@ _TEMPLATES = Environment(
 )
 
 
-def _render(template: str, result: VelocityResult, **more: Any) -> str:
-    return _TEMPLATES.get_template(template).render(result=result, words=words, **more)
+def describe(result: Result) -> Words:
+    return import_module(f"jaxsed.report.{result.report}.words").describe(result)
 
 
-def summary_html(result: VelocityResult) -> str:
-    """Peaks, assumptions and warnings, as a fragment for notebooks."""
+def overview(result: Result) -> "Figure":
+    return import_module(f"jaxsed.report.{result.report}.figures").overview(result)
+
+
+def _render(template: str, result: Result, **more: Any) -> str:
+    return _TEMPLATES.get_template(template).render(result=result, words=describe(result), **more)
+
+
+def summary_html(result: Result) -> str:
+    """Tables, assumptions and warnings, as a fragment for notebooks."""
     return _render("summary.html", result)
 
 
-def report_files(result: VelocityResult) -> dict[str, str]:
+def report_files(result: Result) -> dict[str, str]:
     """report.html, and each of its figures as SVG with text that can be edited."""
     import matplotlib
 
-    from jaxsed.report.velocity import report_figures
-
     figures = {}
     with matplotlib.rc_context({"svg.fonttype": "none", "svg.hashsalt": "jaxsed"}):
-        for name, figure in report_figures(result).items():
+        plates: list[Plate] = import_module(f"jaxsed.report.{result.report}.figures").plates(result)
+        for plate in plates:
             buffer = io.StringIO()
-            figure.savefig(buffer, format="svg", dpi=300, metadata={"Date": None})
-            figures[name] = buffer.getvalue()
+            plate.figure.savefig(buffer, format="svg", dpi=300, metadata={"Date": None})
+            figures[plate.name] = buffer.getvalue()
     embedded = {name: base64.b64encode(svg.encode()).decode() for name, svg in figures.items()}
-    files = {f"{name}.svg": svg for name, svg in figures.items()}
-    return files | {"report.html": _render("report.html", result, figures=embedded)}
+    page = _render("report.html", result, plates=plates, figures=embedded)
+    return {f"{name}.svg": svg for name, svg in figures.items()} | {"report.html": page}

@@ -42,7 +42,8 @@ class Settings:
 
 
 def _each(check: Check, values: Any) -> tuple[Any, ...]:
-    return tuple(check(value) for value in ([values] if isinstance(values, str) else values))
+    several = isinstance(values, Iterable) and not isinstance(values, str)
+    return tuple(map(check, values if several else [values]))
 
 
 def number(low: float, high: float, unit: str = "", advice: str = "") -> Check:

@@ -1,70 +1,43 @@
-"""Settings of the sedimentation velocity analysis and its simulator."""
+"""Settings of the sedimentation velocity analysis."""
 
 from dataclasses import dataclass
+from typing import Any
 
 from jaxsed._core.errors import InputError
-from jaxsed.settings.fields import (
-    Settings,
-    boolean,
-    choice,
-    integer,
-    interval,
-    number,
-    option,
-    subset,
-    text,
-)
+from jaxsed.settings.auc import DistributionFit
+from jaxsed.settings.fields import choice, flag_name, integer, interval, number, option, subset
+from jaxsed.settings.priors import GaussianPrior
 
-DEFAULT_VBAR = 0.73
 FF0_LIMITS = (0.5, 20.0)
+MODELS = ("cs", "bimodal", "size-shape", "ls-g", "discrete")
+MOST_SPECIES, MOST_UNKNOWNS = 8, 4000
 
-_radius = number(1, 20, "cm", "Give the distance from the rotor's axis in centimetres.")
 _s = number(-1e6, 1e6, "S")
 _ff0 = number(*FF0_LIMITS)
+#: The model that each of these options belongs to.
+_OWNERS = {
+    "split": "bimodal",
+    "ff0_fast": "bimodal",
+    "ff0_range": "size-shape",
+    "ff0_points": "size-shape",
+    "species": "discrete",
+    "n_species": "discrete",
+}
+
+
+def _species(value: Any) -> tuple[float, float | None]:
+    parts = value.split(",") if isinstance(value, str) else value
+    s, mass, *more = [*parts, None] if isinstance(parts, list | tuple) else [parts, None]
+    if len(more) > 1 or _s(s) == 0:
+        raise ValueError(f"{value!r} is not S or S,KDA with an s other than 0.")
+    return _s(s), None if mass is None else number(0.01, 1e9, "kDa")(mass)
 
 
 @dataclass(frozen=True, kw_only=True)
-class Sample(Settings):
-    """The solute and its buffer. They turn s and f/f0 into D, s20,w and mass."""
-
-    vbar: float | None = option(
-        None,
-        number(0.02, 2, "mL/g"),
-        "ML/G",
-        f"Partial specific volume. Default: {DEFAULT_VBAR}, a typical protein.",
-    )
-    sequence: str | None = option(
-        None, text, "FASTA", "Protein sequence, as a file or as letters, to work out vbar from."
-    )
-    density: float | None = option(
-        None,
-        number(0.5, 3, "g/mL", "Water is 0.998 g/mL; divide kg/m3 by 1000."),
-        "G/ML",
-        "Buffer density. Default: water at the scans' temperature.",
-    )
-    viscosity_cp: float | None = option(
-        None,
-        number(0.2, 100, "cP", "If this is in poise, as in SEDFIT, multiply it by 100."),
-        "CP",
-        "Buffer viscosity in centipoise. Default: water at the scans' temperature.",
-    )
-
-    def __post_init__(self) -> None:
-        super().__post_init__()
-        if self.vbar is not None and self.sequence is not None:
-            raise InputError("--vbar and --sequence both set vbar. Give one of them.")
-
-
-@dataclass(frozen=True, kw_only=True)
-class VelocityFit(Sample):
+class VelocityFit(DistributionFit):
     """Options of `jaxsed.sv.fit`. Whatever is None comes from the data."""
 
-    meniscus: float | None = option(None, _radius, "CM", "Meniscus to start from.")
-    bottom: float | None = option(None, _radius, "CM", "Bottom of the column, held fixed.")
-    fit_bottom: bool = option(False, boolean, "", "Refine the bottom even though it is given.")
-    fit_range: tuple[float, float] | None = option(
-        None, interval(_radius), "LO:HI", "Radii to fit, cm."
-    )
+    model: str = option("cs", choice(*MODELS), "|".join(MODELS), "What to fit.")
     s_range: tuple[float, float] | None = option(
         None, interval(_s), "LO:HI", "An even grid over these s values. Negative s floats."
     )
@@ -72,9 +45,9 @@ class VelocityFit(Sample):
     ff0: float | None = option(None, _ff0, "X", "Frictional ratio to start from.")
     fix: tuple[str, ...] = option(
         (),
-        subset("meniscus", "ff0", "bottom"),
-        "meniscus,ff0,bottom",
-        "Hold these at their starting values.",
+        subset("meniscus", "ff0", "bottom", "s"),
+        "meniscus,ff0,bottom,s",
+        "Hold these at their starting values. s is that of discrete species.",
     )
     noise: tuple[str, ...] | None = option(
         None,
@@ -82,37 +55,46 @@ class VelocityFit(Sample):
         "ti,ri|none",
         "Time- and radius-invariant noise. A constant baseline is always fitted.",
     )
-    model: str = option("cs", choice("cs"), "cs", "The distribution to fit.")
-    regularization: str = option(
-        "me", choice("me", "tp", "none"), "me|tp|none", "Maximum entropy or Tikhonov-Phillips."
+    split: float | None = option(None, _s, "S", "bimodal: the s that parts the two shapes.")
+    ff0_fast: float | None = option(None, _ff0, "X", "bimodal: f/f0 beyond it, to start from.")
+    ff0_range: tuple[float, float] | None = option(
+        None, interval(_ff0), "LO:HI", "size-shape: an even grid over these frictional ratios."
     )
-    confidence: float = option(
-        0.68,
-        number(0.5, 0.9999, "", "Give a probability, such as 0.95."),
-        "P",
-        "Confidence level of the F test that limits regularisation.",
+    ff0_points: int | None = option(None, integer(3, 50), "N", "size-shape: their number.")
+    species: tuple[tuple[float, float | None], ...] = option(
+        (), _species, "S[,KDA]", "discrete: s and mass to start from. Repeats.", repeats=True
     )
-    integrate: tuple[tuple[float, float], ...] = option(
-        (), interval(_s), "LO:HI", "Also integrate c(s) over this range. Repeats.", repeats=True
+    n_species: int | None = option(
+        None, integer(1, MOST_SPECIES), "N", "discrete: the number of species, found from c(s)."
     )
-    keep_outliers: bool = option(False, boolean, "", "Fit spikes and wild scans too.")
-    max_iterations: int = option(40, integer(1, 1000), "N", "Limit on refinement steps.")
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        low, high = self.fit_range or (None, None)
-        order = {
-            "--meniscus": self.meniscus,
-            "the start of --fit-range": low,
-            "the end of --fit-range": high,
-            "--bottom": self.bottom,
+        for name, model in _OWNERS.items():
+            if getattr(self, name) not in (None, ()) and self.model != model:
+                raise InputError(f"{flag_name(name)} belongs to --model {model}. Add that.")
+        shaped = any(isinstance(p, GaussianPrior) and p.axis == "ff0" for p in self.prior)
+        faults = {
+            "--fit-bottom contradicts --fix bottom. Give one of them.": (
+                self.fit_bottom and "bottom" in self.fix
+            ),
+            "A prior on f/f0 belongs to --model size-shape. Add that.": (
+                shaped and self.model != "size-shape"
+            ),
+            "Discrete species take no --prior. Give their starting values with --species.": (
+                self.prior and self.model == "discrete"
+            ),
+            "--fix s holds the species given with --species and --model discrete. Add them.": (
+                "s" in self.fix and not self.species
+            ),
+            "--n-species differs from the number of --species. Give one of them.": (
+                self.species and self.n_species not in (None, len(self.species))
+            ),
+            f"--species: give at most {MOST_SPECIES}.": len(self.species) > MOST_SPECIES,
+            f"--s-points x --ff0-points is limited to {MOST_UNKNOWNS:,}. Give fewer.": (
+                (self.s_points or 100) * (self.ff0_points or 3) > MOST_UNKNOWNS
+            ),
         }
-        given = [(name, radius) for name, radius in order.items() if radius is not None]
-        for (inner, first), (outer, second) in zip(given, given[1:], strict=False):  # noqa: RUF007
-            if first > second:
-                raise InputError(
-                    f"{inner} ({first:g} cm) lies beyond {outer} ({second:g} cm). "
-                    "The fit range must lie between meniscus and bottom."
-                )
-        if self.fit_bottom and "bottom" in self.fix:
-            raise InputError("--fit-bottom contradicts --fix bottom. Give one of them.")
+        for message, found in faults.items():
+            if found:
+                raise InputError(message)

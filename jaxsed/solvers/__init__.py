@@ -1,5 +1,6 @@
 """Inverse solvers for any kernel: pure array code for ``jit``, ``vmap`` and ``grad``."""
 
+from jaxsed.solvers.active import sparse_nnls
 from jaxsed.solvers.nonnegative import Solution, nnls, penalized
 from jaxsed.solvers.normal import NormalEquations, normal_equations
 from jaxsed.solvers.penalties import Entropy, Penalty, Tikhonov, curvature
@@ -21,5 +22,6 @@ __all__ = [
     "normal_equations",
     "penalized",
     "regularize",
+    "sparse_nnls",
     "support",
 ]

@@ -17,7 +17,7 @@ from jaxsed.solvers.normal import NormalEquations
 from jaxsed.solvers.penalties import Penalty, Tikhonov
 
 #: The objective is minimised to this fraction of y'y.
-_GAP = 1e-14
+GAP = 1e-14
 _MAX_STEPS = 100
 
 
@@ -34,75 +34,95 @@ def positive_solver(matrix: Array) -> Callable[[Array], Array]:
     return lambda vector: scale * cho_solve(factor, scale * vector)
 
 
-class _Iterate(NamedTuple):
+class Iterate(NamedTuple):
     x: Array
     z: Array  # multipliers of x >= 0
+    response: Array  # dx / dlog(alpha)
     steps: Array
     converged: Array
 
 
-def _follow_path(
-    gradient: Callable[[Array], Array], hessian: Callable[[Array], Array], start: Array
-) -> tuple[Array, Array]:
-    """Mehrotra's method, as far as the point where x * gradient(x) = _GAP / n."""
-    floor = _GAP / len(start)
+class Objective:
+    """(chi2 + alpha * penalty) / y'y, and the path to its minimum over x >= 0."""
 
-    def step(state: _Iterate) -> _Iterate:
-        x, z = state.x, state.z
-        slope, solve = gradient(x), positive_solver(hessian(x) + jnp.diag(z / x))
+    def __init__(self, problem: NormalEquations, penalty: Penalty) -> None:
+        self.problem, self.penalty, self.bending = problem, penalty, penalty.hessian()
+        self.free = free = penalty.prior > 0
+        self.total = jax.lax.stop_gradient(jnp.where(problem.total > 0, problem.total, 1.0))
+        norms = jax.lax.stop_gradient(jnp.diag(problem.gram) * free)
+        largest = jnp.where(norms.max() > 0, norms.max(), 1.0)
+        self._start = jnp.sqrt(self.total / (norms + 1e-8 * largest)) / len(free)
+        # Keeps an unknown that the data cannot see at 0, and those that are held out of the way.
+        self._cost = jnp.where(free, 1e-12 * jnp.sqrt(largest / self.total), 1 / self._start)
 
-        def toward(product: Array | float) -> tuple[Array, Array, Array]:
-            dx = solve(product / x - slope)
-            dz = (product - z * dx) / x - z
-            return dx, dz, 1 / jnp.maximum(jnp.maximum(-dx / x, -dz / z).max() / 0.99, 1.0)
+    def _pull(self, x: Array, alpha: ArrayLike) -> Array:
+        return self.free * alpha * self.penalty.gradient(x) / self.total
 
-        gap = jnp.mean(x * z)
-        dx, dz, length = toward(0.0)
-        reachable = jnp.mean((x + length * dx) * (z + length * dz))
-        target = gap * (reachable / gap) ** 3
-        product = jnp.where(target > floor, target - length * dx * dz, floor)
-        dx, dz, length = toward(product)
-        centred = (jnp.abs(x * z / floor - 1).max() < 0.5) & (length == 1)
-        settled = jnp.abs(dx @ (product / x - slope)) < _GAP
-        return _Iterate(x + length * dx, z + length * dz, state.steps + 1, centred & settled)
+    def _plain_gradient(self, x: Array) -> Array:
+        misfit = 2 * (self.problem.gram @ (x * self.free) - self.problem.moment)
+        return self.free * misfit / self.total + self._cost
 
-    multipliers = jnp.maximum(gradient(start), 1 / (len(start) * start))
-    end = jax.lax.while_loop(
-        lambda state: ~state.converged & (state.steps < _MAX_STEPS),
-        step,
-        _Iterate(start, multipliers, jnp.array(0), jnp.array(False)),
-    )
-    return end.x, end.converged.astype(float)  # custom_root cannot return a boolean
+    def gradient(self, x: Array, alpha: ArrayLike) -> Array:
+        return self._plain_gradient(x) + self._pull(x, alpha)
+
+    def first(self, alpha: ArrayLike) -> Iterate:
+        x = self._start
+        z = jnp.maximum(self.gradient(x, alpha), 1 / (len(x) * x))
+        return Iterate(x, z, 0 * x, jnp.array(0), jnp.array(False))
+
+    def follow(self, start: Iterate, alpha: ArrayLike, gap: ArrayLike = GAP) -> Iterate:
+        """Mehrotra's method, as far as the point where x * gradient(x) = gap / n."""
+        floor, coupled = gap / len(self.free), self.free * self.free[:, None] / self.total
+
+        def step(state: Iterate) -> Iterate:
+            x, z, pull = state.x, state.z, self._pull(state.x, alpha)
+            slope = self._plain_gradient(x) + pull
+            hessian = coupled * (2 * self.problem.gram + alpha * self.bending(x))
+            solve = positive_solver(hessian + jnp.diag(z / x))
+
+            def toward(product: ArrayLike) -> tuple[Array, Array, Array]:
+                dx = solve(product / x - slope)
+                dz = (product - z * dx) / x - z
+                return dx, dz, 1 / jnp.maximum(jnp.maximum(-dx / x, -dz / z).max() / 0.99, 1.0)
+
+            mean = jnp.mean(x * z)
+            dx, dz, length = toward(0.0)
+            reachable = jnp.mean((x + length * dx) * (z + length * dz))
+            target = mean * (reachable / mean) ** 3
+            product = jnp.where(target > floor, target - length * dx * dz, floor)
+            dx, dz, length = toward(product)
+            moved = x + length * dx, z + length * dz
+            # A point on the way needs no more than to be near the path.
+            final = gap <= GAP
+            drift = jnp.abs(jnp.where(final, x * z, moved[0] * moved[1]) / floor - 1).max()
+            centred = (drift < jnp.where(final, 0.5, 2.0)) & (length == 1)
+            settled = jnp.abs(dx @ (product / x - slope)) < gap
+            return Iterate(*moved, -solve(pull), state.steps + 1, centred & settled)
+
+        return jax.lax.while_loop(
+            lambda state: ~state.converged & (state.steps < start.steps + _MAX_STEPS),
+            step,
+            start._replace(converged=jnp.array(False)),
+        )
+
+    def solution(self, end: Iterate, alpha: ArrayLike) -> Solution:
+        """The end of the path, with the derivative that its optimality conditions give it."""
+        x = jax.lax.custom_root(
+            lambda x: self.gradient(x, alpha) - GAP / len(x) / x,
+            end.x,
+            lambda _, found: found,
+            lambda linear, y: positive_solver(jax.jacfwd(linear)(self._start))(y),
+        )
+        x = jnp.where(self.free & (self.problem.total > 0), x, 0.0)
+        return Solution(x, self.problem.chi2(x), end.converged)
 
 
 @jax.jit
 def penalized(problem: NormalEquations, penalty: Penalty, alpha: ArrayLike) -> Solution:
     """Minimise chi2(x) + alpha * penalty(x) over x >= 0."""
-    free = penalty.prior > 0
-    total = jax.lax.stop_gradient(jnp.where(problem.total > 0, problem.total, 1.0))
-    norms = jax.lax.stop_gradient(jnp.diag(problem.gram) * free)
-    largest = jnp.where(norms.max() > 0, norms.max(), 1.0)
-    start = jnp.sqrt(total / (norms + 1e-8 * largest)) / len(free)
-    # Keeps an unknown that the data cannot see at 0, and those that are held out of the way.
-    cost = jnp.where(free, 1e-12 * jnp.sqrt(largest / total), 1 / start)
-
-    def gradient(x: Array) -> Array:
-        misfit = 2 * (problem.gram @ (x * free) - problem.moment)
-        return free * (misfit + alpha * penalty.gradient(x)) / total + cost
-
-    def hessian(x: Array) -> Array:
-        return free * free[:, None] * (2 * problem.gram + alpha * penalty.hessian(x)) / total
-
-    barrier = _GAP / len(free)
-    x, converged = jax.lax.custom_root(
-        lambda x: gradient(x) - barrier / x,
-        start,
-        lambda _, start: _follow_path(gradient, hessian, start),
-        lambda linear, y: positive_solver(jax.jacfwd(linear)(start))(y),
-        has_aux=True,
-    )
-    x = jnp.where(free & (problem.total > 0), x, 0.0)
-    return Solution(x, problem.chi2(x), converged > 0)
+    *values, weight = jax.lax.stop_gradient((problem, penalty, alpha))
+    held = Objective(*values)
+    return Objective(problem, penalty).solution(held.follow(held.first(weight), weight), alpha)
 
 
 @jax.jit

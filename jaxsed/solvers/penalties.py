@@ -3,6 +3,7 @@
 A prior is relative: only its shape matters. Where it is 0 the unknown is held at 0.
 """
 
+from collections.abc import Callable
 from typing import NamedTuple, Protocol, Self
 
 import jax.numpy as jnp
@@ -24,7 +25,9 @@ class Penalty(Protocol):
 
     def value(self, x: Array) -> Array: ...
     def gradient(self, x: Array) -> Array: ...
-    def hessian(self, x: Array) -> Array: ...
+    def hessian(self) -> Callable[[Array], Array]:
+        """As a function of x, with whatever is constant worked out beforehand."""
+        ...
 
 
 def _divisor(prior: Array) -> Array:
@@ -50,8 +53,8 @@ class Entropy(NamedTuple):
     def gradient(self, x: Array) -> Array:
         return jnp.log(_divisor(x) / _divisor(self.prior))
 
-    def hessian(self, x: Array) -> Array:
-        return jnp.diag(1 / x)
+    def hessian(self) -> Callable[[Array], Array]:
+        return lambda x: jnp.diag(1 / x)
 
 
 class Tikhonov(NamedTuple):
@@ -64,17 +67,19 @@ class Tikhonov(NamedTuple):
         return self
 
     @property
-    def _operator(self) -> Array:
-        return self.roughness * (self.prior > 0) / _divisor(self.prior)
+    def _inverse(self) -> Array:
+        return (self.prior > 0) / _divisor(self.prior)
 
     def value(self, x: Array) -> Array:
-        return jnp.sum((self._operator @ x) ** 2)
+        return jnp.sum((self.roughness @ (x * self._inverse)) ** 2)
 
     def gradient(self, x: Array) -> Array:
-        return 2 * (self._operator @ x) @ self._operator
+        return 2 * self._inverse * (self.roughness @ (x * self._inverse) @ self.roughness)
 
-    def hessian(self, x: Array) -> Array:
-        return 2 * self._operator.T @ self._operator
+    def hessian(self) -> Callable[[Array], Array]:
+        operator = self.roughness * self._inverse
+        constant = 2 * operator.T @ operator
+        return lambda _: constant
 
 
 def curvature(grid: NDArray) -> NDArray:

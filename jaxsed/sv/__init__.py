@@ -5,13 +5,27 @@ from typing import TYPE_CHECKING, Any
 
 from jaxsed.io.runs import read
 from jaxsed.io.scans import Scan, Scans
+from jaxsed.settings.priors import DeltaPrior, FilePrior, GaussianPrior, TablePrior
+from jaxsed.settings.reactions import GilbertPrior
 from jaxsed.sv.result import VelocityResult
 
 if TYPE_CHECKING:
     from jaxsed.sv.fitting import fit
     from jaxsed.sv.simulation import simulate
 
-__all__ = ["Scan", "Scans", "VelocityResult", "fit", "read", "simulate"]
+__all__ = [
+    "DeltaPrior",
+    "FilePrior",
+    "GaussianPrior",
+    "GilbertPrior",
+    "Scan",
+    "Scans",
+    "TablePrior",
+    "VelocityResult",
+    "fit",
+    "read",
+    "simulate",
+]
 
 
 def __getattr__(name: str) -> Any:

@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from jaxsed.sv.points import Points, running_median, scatter
+from jaxsed.auc.points import Points, running_median, scatter
 
 _STEP = 0.002  # cm, of the grid on which the scans are looked at
 _USUAL_BOTTOM = 7.2

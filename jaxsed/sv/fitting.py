@@ -1,47 +1,76 @@
-"""The c(s) analysis, from scans to a result."""
+"""The velocity analysis, from scans to a result."""
 
-import dataclasses
 from typing import Any
 
-import jax
 import numpy as np
 from numpy.typing import NDArray
 
-from jaxsed import solvers
-from jaxsed._core.blocking import device_name, pad, serial_blas
+from jaxsed._core.blocking import device_name, serial_blas
 from jaxsed._core.progress import Progress, silent
+from jaxsed.auc import priors
+from jaxsed.auc.analysis import Analysis, analyse
+from jaxsed.auc.axis import Axis
+from jaxsed.auc.conditions import conditions
+from jaxsed.auc.points import Points
+from jaxsed.auc.residuals import runs_z
 from jaxsed.io.scans import Scans
 from jaxsed.io.store import software_versions
 from jaxsed.settings.sv import VelocityFit
-from jaxsed.sv import checks, grids
-from jaxsed.sv.conditions import conditions
-from jaxsed.sv.model import Model, Trial
-from jaxsed.sv.peaks import Distribution
-from jaxsed.sv.points import Points
+from jaxsed.sv import checks, particles
+from jaxsed.sv.inverting import expectations, invert
+from jaxsed.sv.model import Model, TwoShapes
+from jaxsed.sv.models import change_model
+from jaxsed.sv.plan import Plan
 from jaxsed.sv.result import VelocityResult
 from jaxsed.sv.rotor import read_rotor
 from jaxsed.sv.search import search
+from jaxsed.sv.transforms import POWERS
+from jaxsed.sv.trial import Trial
 
 
-def _regularize(trial: Trial, settings: VelocityFit) -> tuple[NDArray, float, bool]:
-    """The amounts, alpha, and whether the solver converged. The prior is flat in c(s)."""
-    if settings.regularization == "none" or not trial.amounts.any():
-        return trial.amounts, 0.0, True
-    size = len(trial.free)
-    prior = jax.device_put(pad(grids.quadrature_weights(trial.s), size) * trial.free)
-    if settings.regularization == "me":
-        penalty = solvers.Entropy(prior)
-    else:
-        roughness = pad(pad(solvers.curvature(trial.s).T, size).T, size)
-        penalty = solvers.Tikhonov(prior, jax.device_put(roughness))
-    ratio = solvers.f_ratio(settings.confidence, trial.data.offsets.degrees_of_freedom)
-    result = jax.device_get(solvers.regularize(trial.equations, penalty, chi2_ratio=ratio))
-    return result.x[: len(trial.s)], float(result.alpha), bool(result.converged)
+def _read_priors(settings: VelocityFit) -> list[priors.Expected]:
+    """Before the fit, so that a mistake costs no wait."""
+    expected = expectations(settings.prior)
+    for name, unit, ends in (("s", "S", settings.s_range), ("ff0", "", settings.ff0_range)):
+        if ends:
+            priors.check_inside(expected, Axis(name, unit, np.array(ends), np.zeros(2)))
+    return expected
+
+
+def _analyse(plan: Plan, trial: Trial, grid: NDArray) -> tuple[Analysis, dict[str, Any]]:
+    """The distribution, and the fields of a result that depend on the model."""
+    at, model, empty = trial.at, trial.model, np.zeros(0)
+    unit = particles.particle(model.conditions, np.sign(model.conditions.buoyancy), np.array(1.0))
+    own = {
+        "s": trial.s,
+        "ff0": at.ff0,
+        "ff0_fast": None,
+        "split_s": None,
+        "unit_particle": {name: float(unit[name]) for name in POWERS},
+    } | dict.fromkeys(("ff0_grid", "ff0_prior", "c_size_shape", "c_size_shape_flat"), empty)
+    if plan.settings.model == "discrete":
+        analysis, own["s"] = particles.describe_species(plan, trial, grid)
+        return analysis, own | {"ff0": analysis.values["overall"]["ff0"] or at.ff0}
+    inversion = invert(plan, trial)
+    analysis = analyse(inversion, plan.settings, plan.expected)
+    particles.describe_peaks(analysis, trial, inversion.axis)
+    if isinstance(model, TwoShapes):
+        own |= {"ff0_fast": float(at.all("ff0")[1]), "split_s": model.split}
+    if shapes := inversion.shapes:
+        areas = np.outer(shapes.weights, inversion.axis.weights)
+        own |= {
+            "ff0": analysis.values["overall"]["ff0"] or at.ff0,
+            "ff0_grid": shapes.grid,
+            "ff0_prior": priors.density(plan.expected, shapes),
+            "c_size_shape": analysis.amounts.reshape(areas.shape) / areas,
+            "c_size_shape_flat": analysis.flat.reshape(areas.shape) / areas,
+        }
+    return analysis, own
 
 
 @serial_blas()
 def fit(scans: Scans, *, progress: Progress = silent, **options: Any) -> VelocityResult:
-    """Fit c(s) to sedimentation velocity scans. The options are those of `VelocityFit`.
+    """Fit c(s), or another model, to velocity scans. The options are those of `VelocityFit`.
 
     Bad input raises `jaxsed.InputError`. A fit that fails its own checks is returned with
     ``converged`` false and the reasons in ``failures``. ``progress`` is called with a line of
@@ -50,22 +79,23 @@ def fit(scans: Scans, *, progress: Progress = silent, **options: Any) -> Velocit
     if not isinstance(scans, Scans):
         raise TypeError("fit takes the scans that jaxsed.sv.read(path) returns")
     settings = VelocityFit(**options)
+    expected = _read_priors(settings)
     rotor, rotor_warnings = read_rotor(scans)
     run = Model(rotor, conditions(settings, scans.celsius))
     progress("Solving the Lamm equation (the first time, this compiles it)")
-    plan, best = search(scans, settings, run, progress)
+    plan, best = search(scans, settings, run, expected, progress)
+    grid, refined = plan.s, plan.at.names[plan.limits.free].tolist()
+    best = change_model(plan, best, progress)
     trial, points, offsets = best.trial, best.trial.data.points, best.trial.data.offsets
 
-    progress("Regularising")
-    amounts, alpha, solved = _regularize(trial, settings)
-    distribution = Distribution(trial, amounts)
-    peaks, total, slow = distribution.peaks()
-    model = trial.predict(amounts)
+    progress("Regularising and resampling")
+    analysis, own = _analyse(plan, trial, grid)
+    model = trial.predict(analysis.amounts)
     per_radius, per_scan = offsets.fit(points.signal - model)
     residuals = offsets.remove(points.signal - model)
 
-    failures = checks.failures(best, solved, residuals, peaks)
-    warnings = [*scans.warnings, *rotor_warnings, *checks.warnings(plan, distribution, peaks, slow)]
+    failures = checks.failures(best, analysis, residuals)
+    warnings = [*scans.warnings, *rotor_warnings, *checks.warnings(plan, analysis)]
     if plan.dropped_scans:
         numbers = ", ".join(str(scans[index].number) for index in sorted(plan.dropped_scans))
         warnings.append(
@@ -73,42 +103,29 @@ def fit(scans: Scans, *, progress: Progress = silent, **options: Any) -> Velocit
             "--keep-outliers fits them."
         )
     measured = Points.of(scans)
-    limits = plan.limits
     return VelocityResult(
         converged=not failures,
         failures=failures,
-        warnings=failures + warnings,
+        warnings=failures + analysis.warnings + warnings,
         device=device_name(),
         label=scans.label,
+        model=settings.model,
         signal_type=scans.signal_type,
         unit=scans.unit,
         rpm=rotor.rpm,
         ramp_s=rotor.ramp_s,
-        conditions=plan.model.conditions.origins,
+        conditions=run.conditions.origins,
         rmsd=float(np.sqrt(np.mean(residuals**2))),
         unregularized_rmsd=float(np.sqrt(trial.chi2 / len(residuals))),
-        runs_z=checks.runs_z(residuals),
+        runs_z=runs_z(residuals),
         n_points=len(residuals),
         n_scans=len(plan.scans),
         meniscus_cm=trial.at.meniscus,
         bottom_cm=trial.at.bottom,
-        ff0=trial.at.ff0,
-        refined=[
-            name for name, *ends in zip(trial.at._fields, *limits, strict=True) if np.ptp(ends)
-        ],
+        refined=list(dict.fromkeys(refined + plan.at.names[plan.limits.free].tolist())),
         iterations=best.steps,
         fit_range_cm=[float(points.radius.min()), float(points.radius.max())],
         noise=list(plan.noise),
-        regularization=settings.regularization,
-        confidence=settings.confidence,
-        alpha=alpha,
-        prior_conflict=False,
-        total_signal=total,
-        unresolved_signal=slow,
-        peak_rows=peaks,
-        range_rows=[distribution.integral(*ends, total) for ends in settings.integrate],
-        s=trial.s,
-        c=distribution.c,
         scan_number=np.array([scans[index].number for index in plan.scans]),
         scan_seconds=scans.seconds[plan.scans],
         ri_noise=per_scan,
@@ -118,9 +135,11 @@ def fit(scans: Scans, *, progress: Progress = silent, **options: Any) -> Velocit
         point_ti=offsets.bins,
         radius_cm=points.radius,
         data=points.signal,
-        model=model,
+        sedimenting=model,
         raw=np.stack(measured.of_scans(measured.spread(12))),
-        settings={"read": scans.choice, "fit": dataclasses.asdict(settings)},
+        settings={"read": scans.choice, "fit": settings.record()},
         checksums=scans.checksums,
         versions=software_versions(),
+        **analysis.values,
+        **own,
     )

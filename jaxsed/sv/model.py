@@ -1,50 +1,46 @@
-"""The c(s) model of one run: a sum of Lamm solutions with one frictional ratio."""
+"""The models of one run: which species its unknowns stand for, and their profiles."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import Any
 
 import jax
 import numpy as np
 from jaxtyping import Array, Float
+from numpy.polynomial.chebyshev import chebpts1
 from numpy.typing import NDArray
 
-from jaxsed import kernels, solvers
+from jaxsed import kernels
 from jaxsed._core.blocking import in_blocks, pad
-from jaxsed.sv.conditions import Conditions
-from jaxsed.sv.noise import Offsets
-from jaxsed.sv.reduction import Profiles, Reduced
+from jaxsed._core.polynomials import lagrange_basis
+from jaxsed.auc.conditions import Conditions
+from jaxsed.sv.parameters import Parameters
+from jaxsed.sv.reduction import Profiles
 from jaxsed.sv.rotor import Rotor
 
-
-class Parameters(NamedTuple):
-    """What the kernel depends on, besides s."""
-
-    meniscus: float
-    bottom: float
-    ff0: float
-
-
-#: Differencing the kernel costs a third of its forward-mode derivative, and compiles nothing new.
-_NUDGE = Parameters(-1e-7, 1e-7, 1e-6)
-#: Profiles with more values than this are sampled again each time that they are needed.
-_MOST_KEPT = 10_000_000
-
-
-@jax.jit
-def _add(total: Array, weights: Float[Array, " species"], profiles: Array) -> Array:
-    return total + (weights @ profiles.reshape(len(weights), -1)).reshape(total.shape)
+Chosen = NDArray | slice
+_ALL = slice(None)
 
 
 @dataclass(frozen=True)
 class Model:
-    """Species and scans go through the kernel in blocks of one size, so it compiles once."""
+    """c(s): a Lamm solution for each s, all with one frictional ratio.
+
+    Species and scans go through the kernel in blocks of one size, so it compiles once.
+    """
 
     rotor: Rotor
     conditions: Conditions
 
-    def tables(self, s: NDArray, at: Parameters) -> list[kernels.LammTable]:
-        diffusion = self.conditions.diffusion(s, at.ff0)
+    def species(self, s: NDArray, at: Parameters) -> tuple[NDArray, NDArray]:
+        """The s and f/f0 that the kernel is solved for."""
+        return s, at.ff0 * np.ones(len(s))
+
+    def sharpest_ff0(self, at: Parameters) -> float:
+        return at.all("ff0").max()
+
+    def tables(self, s: NDArray, at: Parameters, chosen: Chosen = _ALL) -> list[Any]:
+        s, ff0 = (values[chosen] for values in self.species(s, at))
         return [
             kernels.lamm_table(
                 *block,
@@ -53,15 +49,90 @@ class Model:
                 bottom_cm=at.bottom,
                 ramp_s=self.rotor.ramp_s,
             )
-            for block in zip(in_blocks(s), in_blocks(diffusion), strict=True)
+            for block in zip(
+                in_blocks(s), in_blocks(self.conditions.diffusion(s, ff0)), strict=True
+            )
         ]
 
-    def profiles(self, tables: list[kernels.LammTable], radii: NDArray) -> Iterator[Profiles]:
+    def profiles(self, tables: list[Any], radii: NDArray) -> Iterator[Profiles]:
         on_device, tiles = jax.device_put((radii, list(in_blocks(self.rotor.times_s))))
         for times in tiles:
             yield [
                 kernels.sample_lamm(table, times_s=times, radii_cm=on_device) for table in tables
             ]
+
+
+@dataclass(frozen=True)
+class TwoShapes(Model):
+    """c(s) with a second frictional ratio for what is faster than ``split``."""
+
+    split: float
+
+    def species(self, s: NDArray, at: Parameters) -> tuple[NDArray, NDArray]:
+        return s, at.all("ff0")[1 * (np.abs(s) > abs(self.split))]
+
+
+@dataclass(frozen=True)
+class Discrete(Model):
+    """A few species whose s and f/f0 are all parameters. The grid only counts them."""
+
+    def species(self, s: NDArray, at: Parameters) -> tuple[NDArray, NDArray]:
+        return at.all("s"), at.all("ff0")
+
+
+@dataclass(frozen=True)
+class SizeShape(Model):
+    """c(s, f/f0). A profile is smooth in log D, so a few solutions per s give all the rest."""
+
+    shapes: NDArray
+
+    @property
+    def _nodes(self) -> NDArray:
+        """Chebyshev points in log f/f0, enough for errors of about 3e-5 of the loading."""
+        low, high = np.log(self.shapes[[0, -1]])
+        # Profiles are analytic in log D to a distance of pi / 2, and D goes as f/f0^-1.5.
+        count = int(np.ceil(8.7 / np.arcsinh(np.pi / (1.5 * (high - low)))))
+        if count >= len(self.shapes):
+            return np.log(self.shapes)
+        return (low + high) / 2 + (high - low) / 2 * chebpts1(max(count, 2))
+
+    @property
+    def mixing(self) -> NDArray:
+        """[shape, node]: each shape's profile as a sum of the solved ones."""
+        return lagrange_basis(self._nodes, np.log(self.shapes))
+
+    def species(self, s: NDArray, at: Parameters) -> tuple[NDArray, NDArray]:
+        return np.tile(s, len(self._nodes)), np.repeat(np.exp(self._nodes), len(s))
+
+    def sharpest_ff0(self, at: Parameters) -> float:
+        return self.shapes[-1]
+
+
+@dataclass(frozen=True)
+class Steps(Model):
+    """ls-g*(s): species that do not diffuse, spread between the neighbours of each s."""
+
+    def tables(self, s: NDArray, at: Parameters, chosen: Chosen = _ALL) -> list[Any]:
+        hats = np.lib.stride_tricks.sliding_window_view(np.pad(s, 1, "edge"), 3)[chosen]
+        return [(block, at) for block in in_blocks(hats)]
+
+    def profiles(self, tables: list[Any], radii: NDArray) -> Iterator[Profiles]:
+        for omega2t in in_blocks(self.rotor.omega2t):
+            yield [
+                kernels.step_profiles(
+                    hats,
+                    omega2t=omega2t,
+                    meniscus_cm=at.meniscus,
+                    bottom_cm=at.bottom,
+                    radii_cm=radii,
+                )
+                for hats, at in tables
+            ]
+
+
+@jax.jit
+def _add(total: Array, weights: Float[Array, " species"], profiles: Array) -> Array:
+    return total + (weights @ profiles.reshape(len(weights), -1)).reshape(total.shape)
 
 
 def mixture(profiles: Profiles, amounts: NDArray) -> Float[Array, "scan node"]:
@@ -70,77 +141,3 @@ def mixture(profiles: Profiles, amounts: NDArray) -> Float[Array, "scan node"]:
     for own, block in zip(weights, profiles, strict=True):
         total = _add(total, own, block)
     return total
-
-
-class Trial:
-    """The best non-negative amounts of the species ``s``, at one set of parameters."""
-
-    def __init__(
-        self,
-        model: Model,
-        data: Reduced,
-        s: NDArray,
-        at: Parameters,
-        tables: list[kernels.LammTable] | None = None,
-    ) -> None:
-        self.model, self.data, self.s, self.at = model, data, s, at
-        self._tables = tables or model.tables(s, at)
-        self._kept: list[Profiles] = []
-        if len(s) * data.offsets.scans * len(data.radii) <= _MOST_KEPT:
-            self._kept = list(self._profiles())
-        #: padded to whole blocks; `free` marks the real species
-        self.equations = data.equations(self._profiles())
-        self.free = pad(s != 0, len(self.equations.moment))
-        best = jax.device_get(solvers.nnls(self.equations, self.free))
-        self._x = best.x * solvers.support(self.equations, best.x)
-        self.amounts, self.chi2 = self._x[: len(s)], float(best.chi2)
-        self.converged = bool(best.converged)
-
-    def _profiles(self) -> Iterable[Profiles]:
-        return self._kept or self.model.profiles(self._tables, self.data.radii)
-
-    @property
-    def variance(self) -> float:
-        return self.chi2 / self.data.offsets.degrees_of_freedom
-
-    @property
-    def visibility(self) -> NDArray:
-        """The norm of each species' signal, after systematic noise has taken its share."""
-        return np.sqrt(np.maximum(np.diag(self.equations.gram)[: len(self.s)], 0))
-
-    def predict(self, amounts: NDArray) -> NDArray:
-        """The signal of these amounts at the measured points, without systematic noise."""
-        tiles = [mixture(tile, amounts) for tile in self._profiles()]
-        return self.data.at_points(np.vstack(tiles))
-
-    def residuals(self, amounts: NDArray) -> NDArray:
-        return self.data.offsets.remove(self.data.points.signal - self.predict(amounts))
-
-    def with_noise(self, terms: tuple[str, ...]) -> "Trial":
-        data = Reduced(Offsets(self.data.points, terms), self.data.edges)
-        return Trial(self.model, data, self.s, self.at, self._tables)
-
-    def step(self, low: NDArray, high: NDArray, damping: NDArray) -> solvers.Step:
-        """A Gauss-Newton step of the parameters, within these limits on their change."""
-        present = self.amounts > 0
-        varied = np.flatnonzero(low < high)
-        nudged = (self.at + np.diag(_NUDGE))[varied]
-        moved = [self.model.tables(self.s[present], Parameters(*at)) for at in nudged]
-
-        def with_derivatives() -> Iterator[Profiles]:
-            sources = [self.model.profiles(tables, self.data.radii) for tables in moved]
-            for own, *others in zip(self._profiles(), *sources, strict=True):
-                base = np.asarray(mixture(own, self.amounts))
-                derivatives = np.zeros((len(self.at), *base.shape))
-                for k, other in zip(varied, others, strict=True):
-                    derivatives[k] = (
-                        np.asarray(mixture(other, self.amounts[present])) - base
-                    ) / _NUDGE[k]
-                yield [*own, jax.device_put(derivatives)]
-
-        joint = self.data.equations(with_derivatives())
-        return jax.device_get(
-            solvers.gauss_newton_step(
-                joint, self._x, free=self.free, low=low, high=high, damping=damping
-            )
-        )

@@ -6,15 +6,18 @@ import numpy as np
 from numpy.typing import NDArray
 
 from jaxsed._core.errors import InputError
+from jaxsed.auc import outliers
+from jaxsed.auc.noise import Offsets
+from jaxsed.auc.points import Points
+from jaxsed.auc.priors import Expected
 from jaxsed.io.scans import Scans
 from jaxsed.settings.sv import FF0_LIMITS, VelocityFit
-from jaxsed.sv import grids, outliers
+from jaxsed.sv import grids
 from jaxsed.sv.column import Column, find_column
-from jaxsed.sv.model import Model, Parameters, Trial
-from jaxsed.sv.noise import Offsets
-from jaxsed.sv.points import Points
+from jaxsed.sv.model import Model
+from jaxsed.sv.parameters import Limits, Parameters
 from jaxsed.sv.reduction import Reduced
-from jaxsed.sv.refinement import Limits
+from jaxsed.sv.trial import Trial
 
 _FEWEST_SCANS, _FEWEST_RADII = 3, 10
 #: How far the meniscus may move from the peak of its artefact without strong evidence, cm.
@@ -37,13 +40,19 @@ class Plan:
     #: the s whose boundaries the radial elements must resolve
     sharpest: NDArray
     dropped_scans: list[int]
+    expected: list[Expected]
+    #: whether the user picked the scans, so that a model should use them all
+    scans_chosen: bool
+    #: scans that the model does not describe, and parameters that it does not refine
+    unused_scans: list[int] = field(default_factory=list)
+    held: set[str] = field(default_factory=set)
     #: of the last `trial`: the scans that it holds
     scans: NDArray = field(default_factory=lambda: np.zeros(0, int))
 
     def trial(self, most_scans: int | None = None) -> Trial:
         """Solve for the amounts as things stand, on all scans or on a spread of them."""
         points = self.points.within(*self.fit_range)
-        points = points.where(~np.isin(points.scan, self.dropped_scans))
+        points = points.where(~np.isin(points.scan, self.dropped_scans + self.unused_scans))
         self.scans = points.spread(most_scans or len(self.model.rotor.times_s))
         if len(self.scans) < _FEWEST_SCANS or len(np.unique(points.radius)) < _FEWEST_RADII:
             raise InputError(
@@ -70,17 +79,15 @@ class Plan:
         if self.anchored:
             meniscus = column.meniscus - _ANCHOR, min(column.meniscus + _ANCHOR, inner)
         bottom = outer, column.bottom + (0.04 if column.bottom_seen else 0.1)
-        fixed = set(settings.fix)
+        fixed = set(settings.fix) | self.held
         if settings.bottom is not None:
             bottom = outer, settings.bottom + 0.1
             fixed |= set() if settings.fit_bottom else {"bottom"}
-        ranges = [
-            (value, value) if name in fixed else (min(low, value), max(high, value))
-            for name, value, (low, high) in zip(
-                self.at._fields, self.at, (meniscus, bottom, FF0_LIMITS), strict=True
-            )
-        ]
-        return Limits(*(Parameters(*ends) for ends in zip(*ranges, strict=True)))
+        spans, ranges = {"meniscus": meniscus, "bottom": bottom, "ff0": FF0_LIMITS}, []
+        for name, value in zip(self.at.names, self.at.vector, strict=True):
+            ends = () if name in fixed else spans.get(name, (value / 100, value * 100))
+            ranges.append((min((*ends, value)), max((*ends, value))))
+        return Limits(*np.transpose(ranges))
 
 
 def _check_geometry(settings: VelocityFit, points: Points) -> None:
@@ -99,7 +106,9 @@ def _check_geometry(settings: VelocityFit, points: Points) -> None:
             )
 
 
-def first_plan(scans: Scans, settings: VelocityFit, model: Model, dropped: list[int]) -> Plan:
+def first_plan(
+    scans: Scans, settings: VelocityFit, model: Model, expected: list[Expected], dropped: list[int]
+) -> Plan:
     """Start from the settings, and from the look of the scans for the rest."""
     if len(scans) < _FEWEST_SCANS:
         raise InputError(
@@ -151,4 +160,6 @@ def first_plan(scans: Scans, settings: VelocityFit, model: Model, dropped: list[
         anchored=anchored,
         sharpest=sharpest,
         dropped_scans=list(dropped),
+        expected=expected,
+        scans_chosen=bool(scans.choice.get("scan_range")),
     )

@@ -16,8 +16,8 @@ from numpy.typing import NDArray
 
 from jaxsed._core.blocking import block_size, bucket, pad, whole_blocks
 from jaxsed._core.polynomials import lagrange_basis
+from jaxsed.auc.noise import Offsets
 from jaxsed.solvers import NormalEquations
-from jaxsed.sv.noise import Offsets
 
 _NODES = chebpts1(8)
 
@@ -44,6 +44,17 @@ def _products(tile: _Tile, profiles: Profiles) -> tuple[Array, ...]:
         jnp.einsum("emtk,teks->ems", tile.radial, values),
         jnp.einsum("tek,teks->ts", tile.ones, values),
     )
+
+
+@jax.jit
+def _weighted(metric: Array, columns: Float[Array, "column scan node"]) -> Array:
+    values = columns.reshape(len(columns), -1).T.reshape(*metric.shape[:3], -1)
+    return (metric @ values).reshape(-1, len(columns))
+
+
+@jax.jit
+def _against(block: Float[Array, "species scan node"], weighted: Array) -> Array:
+    return block.reshape(len(block), -1) @ weighted
 
 
 class Reduced:
@@ -104,8 +115,8 @@ class Reduced:
             np.concatenate([pad(part, rank) for part in overlap]),
         )
 
-    def equations(self, tiles: Iterable[Profiles]) -> NormalEquations:
-        """The least-squares problem for these species."""
+    def equations(self, tiles: Iterable[Profiles]) -> tuple[NormalEquations, NDArray]:
+        """The least-squares problem for these species, and what the noise terms take of each."""
         gram = moment = radial = 0.0
         sums = []
         for tile, profiles in zip(self._tiles, tiles, strict=True):
@@ -118,7 +129,22 @@ class Reduced:
         # Rounding in the difference must not make the matrix indefinite.
         gram = gram - noise.T @ noise + 1e-14 * np.diag(np.diag(gram))
         on_host: Any = (gram + gram.T) / 2, moment, np.float64(self.total)
-        return NormalEquations(*on_host)
+        return NormalEquations(*on_host), noise
+
+    def border(
+        self, tiles: Iterable[tuple[Profiles, NDArray]], noise: NDArray
+    ) -> tuple[NDArray, NormalEquations]:
+        """The products of species with a few more columns, and those columns' own problem.
+
+        ``noise`` is what `equations` gave for the species.
+        """
+        cross, columns = 0.0, []
+        for tile, (profiles, more) in zip(self._tiles, tiles, strict=True):
+            columns.append([jax.device_put(more)])
+            weighted = _weighted(tile.metric, *columns[-1])
+            cross = cross + np.concatenate([_against(block, weighted) for block in profiles])
+        own, taken = self.equations(columns)
+        return cross - noise.T @ taken, own
 
     def at_points(self, values: Float[NDArray, "scan node"]) -> NDArray:
         """A model, given at ``radii``, at the measured points."""

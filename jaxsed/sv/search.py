@@ -5,25 +5,28 @@ from dataclasses import replace
 import numpy as np
 
 from jaxsed._core.progress import Progress
+from jaxsed.auc import outliers
+from jaxsed.auc.points import scatter
+from jaxsed.auc.priors import Expected
 from jaxsed.io.scans import Scans
 from jaxsed.settings.sv import VelocityFit
-from jaxsed.sv import grids, outliers
-from jaxsed.sv.model import Model, Trial
+from jaxsed.sv import grids
+from jaxsed.sv.model import Model
 from jaxsed.sv.plan import Plan, first_plan
-from jaxsed.sv.points import scatter
 from jaxsed.sv.refinement import Refined, refine
+from jaxsed.sv.trial import Trial
 
 _SURVEY_SCANS = 32
 _ROUNDS = 6
 #: Refinement stops when a step promises less than this share of chi2.
-_SURVEY_TOLERANCE, _TOLERANCE = 1e-2, 2e-5
+_SURVEY_TOLERANCE, TOLERANCE = 1e-2, 2e-5
 
 
-def _refine(plan: Plan, trial: Trial, tolerance: float, progress: Progress) -> Refined:
+def refine_plan(plan: Plan, trial: Trial, tolerance: float, progress: Progress) -> Refined:
     """Refine, letting the meniscus leave its artefact only for a clearly better fit."""
     steps = plan.settings.max_iterations
     best = refine(trial, plan.limits, tolerance=tolerance, steps=steps, progress=progress)
-    if plan.anchored and "meniscus" in plan.limits.reached(best.trial.at):
+    if plan.anchored and plan.limits.reached(best.trial.at)[0]:
         loose = replace(plan, anchored=False).limits
         freed = refine(best.trial, loose, tolerance=tolerance, steps=steps, progress=progress)
         if freed.trial.chi2 < 0.9 * best.trial.chi2:
@@ -33,7 +36,7 @@ def _refine(plan: Plan, trial: Trial, tolerance: float, progress: Progress) -> R
 
 
 def _set_grid(plan: Plan, trial: Trial, count: int | None, coarsen: float = 1.0) -> None:
-    plan.s = grids.adapted_grid(trial, count, coarsen)
+    plan.s = grids.adapted_grid(trial, count, plan.expected if coarsen == 1 else (), coarsen)
     signal = grids.find_signal(trial)
     plan.sharpest = plan.s[np.abs(plan.s) <= (2 * signal.bulk if signal else np.inf)]
 
@@ -114,7 +117,7 @@ def _survey(plan: Plan, progress: Progress) -> None:
         start = plan.at
         if count or not settings.s_range:
             trial = plan.trial(_SURVEY_SCANS)
-        trial = _refine(plan, trial, _SURVEY_TOLERANCE, progress).trial
+        trial = refine_plan(plan, trial, _SURVEY_TOLERANCE, progress).trial
         cramped = plan.at.meniscus > plan.fit_range[0] - 0.001 and not settings.fit_range
         if not settings.fit_range:
             plan.fit_range = _usable_range(plan)
@@ -135,9 +138,13 @@ def _follow(plan: Plan, progress: Progress) -> Refined:
         _survey(plan, lambda line: progress(f"Surveying: {line}"))
     rounds = steps = 0
     while True:
-        best = _refine(plan, plan.trial(), _TOLERANCE, lambda line: progress(f"Refining: {line}"))
+        best = refine_plan(
+            plan, plan.trial(), TOLERANCE, lambda line: progress(f"Refining: {line}")
+        )
         rounds, steps = rounds + 1, steps + best.steps
-        regrid = not settings.s_range and not grids.grid_suffices(best.trial, settings.s_points)
+        regrid = not settings.s_range and not grids.grid_suffices(
+            best.trial, settings.s_points, plan.expected
+        )
         if rounds == _ROUNDS or not best.converged:
             return best._replace(steps=steps, converged=best.converged and not regrid)
         if regrid:
@@ -147,13 +154,13 @@ def _follow(plan: Plan, progress: Progress) -> Refined:
 
 
 def search(
-    scans: Scans, settings: VelocityFit, model: Model, progress: Progress
+    scans: Scans, settings: VelocityFit, model: Model, expected: list[Expected], progress: Progress
 ) -> tuple[Plan, Refined]:
     """The unregularised best fit, and the plan as that fit used it."""
-    plan = first_plan(scans, settings, model, [])
+    plan = first_plan(scans, settings, model, expected, [])
     best = _follow(plan, progress)
     if plan.dropped_scans:
         # A wild scan can mislead every choice that was made before it was found.
-        plan = first_plan(scans, settings, model, plan.dropped_scans)
+        plan = first_plan(scans, settings, model, expected, plan.dropped_scans)
         best = _follow(plan, progress)
     return plan, best

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from jaxsed._core.errors import InputError
 from jaxsed.io.scans import Scan, Scans
 from jaxsed.settings.simulation import VelocitySimulation
-from jaxsed.sv.conditions import conditions
+from jaxsed.auc.conditions import conditions
 from jaxsed.sv.model import Model, Parameters, mixture
 from jaxsed.sv.rotor import USUAL_RPM_PER_S, Rotor
 

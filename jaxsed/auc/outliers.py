@@ -3,8 +3,8 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from jaxsed.sv.noise import radial_bins
-from jaxsed.sv.points import Points, running_median, scatter
+from jaxsed.auc.noise import radial_bins
+from jaxsed.auc.points import Points, running_median, scatter
 
 
 def spikes(points: Points, residuals: NDArray | None = None) -> NDArray:

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from jaxsed import kernels
 from jaxsed._core.errors import InputError
 from jaxsed.io.fasta import read_sequences
-from jaxsed.settings.sv import DEFAULT_VBAR, Sample
+from jaxsed.settings.auc import DEFAULT_VBAR, Sample
 
 
 @dataclass(frozen=True)
@@ -31,7 +31,7 @@ class Conditions:
     def standard_s(self, s: NDArray) -> NDArray:
         return kernels.standard_s(s, vbar=self.vbar, vbar20=self.vbar20, solvent=self.solvent)
 
-    def molar_mass_kda(self, s: NDArray, ff0: float) -> NDArray:
+    def molar_mass_kda(self, s: NDArray, ff0: float | NDArray) -> NDArray:
         diffusion = self.diffusion(s, ff0)
         return kernels.molar_mass_kda(s, diffusion, vbar=self.vbar, solvent=self.solvent)
 

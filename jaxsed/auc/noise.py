@@ -5,7 +5,7 @@ from functools import cached_property
 import numpy as np
 from numpy.typing import NDArray
 
-from jaxsed.sv.points import Points
+from jaxsed.auc.points import Points
 
 _RADIAL_STEP = 0.001  # cm, the finest that absorbance optics take
 

@@ -1,6 +1,6 @@
 """Figures of a sedimentation velocity fit."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import Any
 
 import numpy as np
@@ -10,11 +10,14 @@ from matplotlib.collections import LineCollection
 from matplotlib.figure import Figure
 from numpy.typing import NDArray
 
+from jaxsed.report.distribution import ACCENT, draw_distribution, plain
+from jaxsed.report.layout import Plate
+from jaxsed.report.velocity import shapes
+from jaxsed.report.velocity.words import SYMBOLS
 from jaxsed.sv.result import VelocityResult
 
 _SCANS_SHOWN = 24
 _POINTS_SHOWN = 300  # per scan
-_INK, _ACCENT = "#1f4e79", "#c0392b"
 
 
 def _colours(share: NDArray | float) -> NDArray:
@@ -31,20 +34,16 @@ def _shown(result: VelocityResult) -> Iterator[tuple[NDArray, NDArray]]:
         yield np.arange(first, end, stride), _colours(scan / (result.n_scans - 1))
 
 
-def _plain(axes: Axes) -> None:
-    axes.spines[["top", "right"]].set_visible(False)
-
-
 def draw_data(axes: Axes, result: VelocityResult) -> None:
     """Points and fitted curves, both less the systematic noise."""
-    cleaned = result.model + result.residuals
+    cleaned = result.sedimenting + result.residuals
     dots: dict[str, Any] = {"ms": 2.6, "mew": 0, "alpha": 0.6, "rasterized": True, "zorder": 1}
     for index, colour in _shown(result):
         radii = result.radius_cm[index]
         axes.plot(radii, cleaned[index], ".", color=colour, **dots)
-        axes.plot(radii, result.model[index], color=0.7 * colour[:3], lw=0.6)
+        axes.plot(radii, result.sedimenting[index], color=0.7 * colour[:3], lw=0.6)
     axes.set(xlim=result.fit_range_cm, ylabel=f"Signal ({result.unit})")
-    _plain(axes)
+    plain(axes)
 
 
 def draw_residuals(axes: Axes, result: VelocityResult) -> None:
@@ -56,7 +55,7 @@ def draw_residuals(axes: Axes, result: VelocityResult) -> None:
     axes.set(
         xlim=result.fit_range_cm, ylim=(-reach, reach), xlabel="Radius (cm)", ylabel="Residual"
     )
-    _plain(axes)
+    plain(axes)
 
 
 def draw_bitmap(axes: Axes, result: VelocityResult) -> None:
@@ -80,47 +79,11 @@ def draw_bitmap(axes: Axes, result: VelocityResult) -> None:
     axes.set_yticklabels(result.scan_number[[0, -1]].astype(str))
 
 
-def _s_limits(result: VelocityResult, major: list[float]) -> tuple[float, float]:
-    """The whole grid, unless a long thin tail would squeeze the major peaks."""
-    chosen = [abs(row[end]) for row in result.range_rows for end in ("s_low", "s_high")]
-    reach = max([4 * np.abs(major).max(), *chosen]) if major else np.inf
-    return max(min(result.s[0], 0), -reach), min(max(result.s[-1], 0), reach)
-
-
-def draw_distribution(axes: Axes, result: VelocityResult) -> None:
-    """c(s), scaled to its peaks. A dashed copy magnifies the minor ones."""
-    s, c, peaks = result.s, result.c, result.peak_rows
-    summits = [
-        np.argmax(np.where((s >= peak["s_low"]) & (s <= peak["s_high"]), c, -1)) for peak in peaks
-    ]
-    top = (c[summits].max() if peaks else c.max()) or 1.0
-    axes.fill_between(s, c, color=_INK, alpha=0.12, lw=0)
-    axes.plot(s, c, color=_INK, lw=1.4)
-    if any(0 < c[summit] < 0.04 * top for summit in summits):
-        axes.plot(s, 10 * c, color=_INK, lw=0.7, ls="--", alpha=0.6, label="magnified 10 times")
-        axes.legend(frameon=False, fontsize=8, loc="upper right")
-    major = []
-    for peak, summit in zip(peaks, summits, strict=True):
-        if peak["fraction"] >= 0.1 or (peak["fraction"] >= 0.02 and c[summit] > 0.003 * top):
-            major.append(peak["s"])
-            axes.annotate(
-                f"{peak['s']:.3g} S\n{peak['fraction']:.1%}",
-                (s[summit], c[summit]),
-                xytext=(0, 3),
-                textcoords="offset points",
-                ha="center",
-                fontsize=8,
-                bbox={"fc": "white", "ec": "none", "alpha": 0.7, "pad": 0.5},
-            )
-    for row in result.range_rows:
-        axes.axvspan(row["s_low"], row["s_high"], color=_ACCENT, alpha=0.07, lw=0)
-    axes.set(
-        xlim=_s_limits(result, major),
-        ylim=(0, 1.2 * top),
-        xlabel="Sedimentation coefficient (S)",
-        ylabel=f"c(s) ({result.unit}/S)",
-    )
-    _plain(axes)
+def draw_sizes(axes: Axes, result: VelocityResult) -> None:
+    draw_distribution(axes, result, symbol=SYMBOLS[result.model], unit="S")
+    if result.split_s is not None:
+        axes.axvline(result.split_s, color="0.6", lw=0.6, ls="-.")
+    axes.set_xlabel("Sedimentation coefficient (S)")
 
 
 def draw_column(axes: Axes, result: VelocityResult) -> None:
@@ -132,9 +95,9 @@ def draw_column(axes: Axes, result: VelocityResult) -> None:
     axes.add_collection(LineCollection(lines, colors=colours, lw=0.5))
     axes.axvspan(*result.fit_range_cm, color="0.93", zorder=0)
     for name, radius in (("meniscus", result.meniscus_cm), ("bottom", result.bottom_cm)):
-        axes.axvline(radius, color=_ACCENT, lw=0.8, ls="--")
+        axes.axvline(radius, color=ACCENT, lw=0.8, ls="--")
         axes.text(
-            radius, 1.01, name, color=_ACCENT, ha="center", transform=axes.get_xaxis_transform()
+            radius, 1.01, name, color=ACCENT, ha="center", transform=axes.get_xaxis_transform()
         )
     low, high = np.quantile(signal, [0.01, 0.97])
     room = 0.5 * (high - low) or 1.0
@@ -143,7 +106,7 @@ def draw_column(axes: Axes, result: VelocityResult) -> None:
         max(low - room, signal.min() - room / 10), min(high + room, signal.max() + room / 10)
     )
     axes.set(xlabel="Radius (cm)", ylabel=f"Signal ({result.unit})")
-    _plain(axes)
+    plain(axes)
 
 
 def _draw_fit(figure: Figure, result: VelocityResult, left: float, right: float) -> None:
@@ -157,15 +120,53 @@ def _draw_fit(figure: Figure, result: VelocityResult, left: float, right: float)
 def overview(result: VelocityResult) -> Figure:
     figure = Figure(figsize=(12, 5.5))
     _draw_fit(figure, result, 0.08, 0.53)
-    draw_distribution(figure.add_axes((0.61, 0.09, 0.37, 0.89)), result)
+    draw_sizes(figure.add_axes((0.61, 0.09, 0.37, 0.89)), result)
     return figure
 
 
-def report_figures(result: VelocityResult) -> dict[str, Figure]:
-    """The report's figures, by the name of their file."""
-    figures = {"fit": Figure(figsize=(7, 6))}
-    _draw_fit(figures["fit"], result, 0.13, 0.98)
-    for name, draw in (("distribution", draw_distribution), ("column", draw_column)):
-        figures[name] = Figure(figsize=(7, 3.8))
-        draw(figures[name].add_axes((0.13, 0.14, 0.85, 0.79)), result)
-    return figures
+def _single(draw: Callable[[Axes, VelocityResult], None], result: VelocityResult) -> Figure:
+    figure = Figure(figsize=(7, 3.8))
+    draw(figure.add_axes((0.13, 0.14, 0.85, 0.79)), result)
+    return figure
+
+
+def plates(result: VelocityResult) -> list[Plate]:
+    fit = Figure(figsize=(7, 6))
+    _draw_fit(fit, result, 0.13, 0.98)
+    found = [
+        Plate(
+            "distribution",
+            "",
+            f"{SYMBOLS[result.model]} against experimental s, with each peak's signal-weighted s "
+            "and share of the signal."
+            + " The prior is drawn to its own scale."
+            * bool(result.prior),
+            _single(draw_sizes, result),
+        )
+    ]
+    if result.model == "size-shape":
+        caption = "The distribution in s and f/f0, and the same signal on other axes."
+        found.append(Plate("size_shape", "Size and shape", caption, shapes.planes(result)))
+    if result.transformable and result.peak_rows:
+        caption = "c(M). Each mass rests on vbar, the buffer and the f/f0 of the fit."
+        found.append(Plate("mass", "Molar mass", caption, _single(shapes.draw_masses, result)))
+    return [
+        *found,
+        Plate(
+            "fit",
+            "Fit",
+            "Top: a selection of the data (points) and the fit (lines), less systematic noise, "
+            "from the first scan (violet) to the last (red). Middle: the residuals of all scans, "
+            "from -3 rmsd (black) to +3 rmsd (white). A diagonal stripe marks a boundary that the "
+            "model misses. Bottom: the residuals of the scans shown. The runs-test Z is near 0 "
+            "for independent residuals. Optical noise is correlated between neighbouring radii "
+            "and makes it large even for a good fit, so use it to compare fits of the same data.",
+            fit,
+        ),
+        Plate(
+            "column",
+            "Solution column",
+            "A selection of the scans as measured. The shaded radii were fitted.",
+            _single(draw_column, result),
+        ),
+    ]

@@ -1,0 +1,1 @@
+"""What the velocity and equilibrium workflows share."""

@@ -1,0 +1,53 @@
+"""The regularised distribution for a given prior."""
+
+from typing import NamedTuple
+
+import jax
+import numpy as np
+from numpy.typing import NDArray
+
+from jaxsed import solvers
+from jaxsed._core.blocking import pad
+from jaxsed.auc import priors
+from jaxsed.auc.inversion import Inversion
+
+
+class Answer(NamedTuple):
+    amounts: NDArray
+    alpha: float
+    converged: bool
+
+
+def _roughness(inversion: Inversion) -> NDArray:
+    """Its squared norm is the integral of the squared second derivative, along each axis."""
+    sizes, shapes = inversion.axis, inversion.shapes
+    if shapes is None:
+        return solvers.curvature(sizes.grid)
+    # The axes have no common unit, so a step along one counts as much as a step along the other.
+    balance = (np.median(np.diff(shapes.grid)) / np.median(np.diff(sizes.grid))) ** 2
+    return np.vstack(
+        [
+            np.kron(np.diag(shapes.weights**0.5), solvers.curvature(sizes.grid)),
+            np.kron(balance * solvers.curvature(shapes.grid), np.diag(sizes.weights**0.5)),
+        ]
+    )
+
+
+def regularize(
+    inversion: Inversion, expected: list[priors.Expected], method: str, confidence: float
+) -> Answer:
+    if method == "none" or not inversion.best.any():
+        return Answer(inversion.best, 0.0, True)
+    equations, prior = inversion.equations, inversion.free * 1.0
+    for axis in filter(None, (inversion.axis, inversion.shapes)):
+        prior *= inversion.along(axis, priors.density(expected, axis) * axis.weights)
+    size = len(equations.moment)
+    prior = jax.device_put(pad(prior, size))
+    if method == "me":
+        penalty = solvers.Entropy(prior)
+    else:
+        rows = pad(_roughness(inversion).T, size).T
+        penalty = solvers.Tikhonov(prior, jax.device_put(pad(rows, max(size, len(rows)))))
+    ratio = solvers.f_ratio(confidence, inversion.degrees_of_freedom)
+    found = solvers.regularize(equations, penalty, chi2_ratio=ratio, best=pad(inversion.best, size))
+    return Answer(np.asarray(found.x)[: inversion.size], float(found.alpha), bool(found.converged))

@@ -1,0 +1,60 @@
+"""What every result has. Results hold plain numbers, and need no JAX."""
+
+from dataclasses import dataclass, fields
+from typing import TYPE_CHECKING, Any, ClassVar
+
+import numpy as np
+
+from jaxsed.io.tables import Table, format_table
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+
+@dataclass(frozen=True, kw_only=True, repr=False, eq=False)
+class Result:
+    """Each field is an array or a JSON value."""
+
+    kind: ClassVar[str]
+    #: the package in `jaxsed.report` that has this kind's ``words`` and ``figures``
+    report: ClassVar[str]
+
+    converged: bool
+    failures: list[str]
+    warnings: list[str]
+    device: str
+    label: str
+    settings: dict[str, Any]
+    checksums: dict[str, str]
+    versions: dict[str, str]
+
+    @property
+    def count(self) -> int:
+        """How many scans, or the like, were analysed."""
+        raise NotImplementedError
+
+    def tables(self) -> dict[str, Table]:
+        """The CSV tables, by name."""
+        raise NotImplementedError
+
+    def files(self) -> dict[str, str]:
+        """The text files of its folder, besides the report."""
+        return {f"{name}.csv": format_table(table) for name, table in self.tables().items()}
+
+    def summary(self) -> dict[str, Any]:
+        """What ``--json`` prints."""
+        values = {field.name: getattr(self, field.name) for field in fields(self)}
+        del values["settings"], values["checksums"]
+        plain = {name: v for name, v in values.items() if not isinstance(v, np.ndarray)}
+        return {"kind": self.kind} | plain
+
+    def plot(self) -> "Figure":
+        """The main figures of the report, as one."""
+        from jaxsed.report.page import overview
+
+        return overview(self)
+
+    def _repr_html_(self) -> str:
+        from jaxsed.report.page import summary_html
+
+        return summary_html(self)

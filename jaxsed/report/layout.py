@@ -1,0 +1,22 @@
+"""The parts that each kind of result supplies to the terminal and to its HTML report."""
+
+from typing import TYPE_CHECKING, NamedTuple
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+
+class Words(NamedTuple):
+    title: str
+    #: by heading: a line of column titles, then the rows
+    tables: dict[str, list[list[str]]]
+    #: sentences to read with the tables
+    notes: list[str]
+    facts: dict[str, str]
+
+
+class Plate(NamedTuple):
+    name: str  # of its SVG file
+    heading: str  # that starts a new section; "" continues the last one
+    caption: str
+    figure: "Figure"
