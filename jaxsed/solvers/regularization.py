@@ -79,8 +79,9 @@ def _search(target: _Target, penalty: Penalty) -> _Search:
         change = iterate.response * (1 - alpha / target.ceiling)
         value, slope = jax.jvp(lambda x: target.excess(x * objective.free), (iterate.x,), (change,))
         # Stopping short adds up to the gap to chi2, so a small excess says nothing of the root.
-        low = jnp.where((value < 0) & exact, at, state.low)
-        high = jnp.where((value > 0) & exact, at, state.high)
+        sure = exact | (jnp.abs(jnp.expm1(value)) > 2.5 * state.gap / unit)
+        low = jnp.where((value < 0) & sure, at, state.low)
+        high = jnp.where((value > 0) & sure, at, state.high)
         move = jnp.clip(-value / jnp.maximum(slope, 1e-9), -_STRIDE, _STRIDE)
         guess = jnp.clip(at + move, -_REACH, _REACH)
         inside = (guess > low) & (guess < high) | (jnp.abs(guess) == _REACH)
