@@ -5,8 +5,15 @@ import statistics
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
+from typing import TypeVar
 
 from jaxsed.io.listing import Listed
+from jaxsed.io.scans import Scan, Scans, counted
+
+#: Even a 1 mm column takes about this long.
+EARLIEST_EQUILIBRIUM_S = 4 * 3600
+
+_Item = TypeVar("_Item")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -25,6 +32,23 @@ class Group:
     def detector(self) -> tuple[str, int, str, str]:
         """What is left when wavelength and speed are put aside."""
         return self.run, self.cell, self.channel, self.optics
+
+
+@dataclass(frozen=True, kw_only=True, repr=False)
+class SpeedSeries(Scans):
+    """The scans of one cell and detector at any number of speeds and wavelengths."""
+
+    #: the same scans by wavelength. No fit mixes two of these.
+    parts: tuple[Scans, ...]
+
+    def __repr__(self) -> str:
+        colours = ", ".join(f"{part.wavelength_nm:.0f}" for part in self.parts)
+        speeds = ", ".join(f"{same[-1].rpm:.0f}" for same in by_speed(self))
+        return (
+            f"<Scans: {counted(len(self), self.signal_type + ' scan')} of cell "
+            f"{self[0].cell}{self[0].channel}, {colours} nm, {speeds} rpm, {self.celsius:.1f} C, "
+            f"{self.seconds.min() / 3600:.1f} to {self.seconds.max() / 3600:.1f} h>"
+        )
 
 
 def tolerance(field: str, value: float) -> float:
@@ -62,6 +86,11 @@ def group_scans(listed: Iterable[Listed]) -> list[Group]:
     return groups
 
 
+def by_speed(scans: Scans) -> list[list[Scan]]:
+    """The scans of each speed, slowest first."""
+    return [same for _, same in _cluster(list(scans), "rpm", lambda scan: scan.rpm)]
+
+
 def _in_order(scans: list[Listed]) -> list[Listed]:
     """Without copies, by number; numbered by time if a file name has no number."""
     unique: dict[object, Listed] = {}
@@ -79,8 +108,8 @@ def _in_order(scans: list[Listed]) -> list[Listed]:
 
 
 def _cluster(
-    scans: list[Listed], field: str, value: Callable[[Listed], float]
-) -> list[tuple[float, list[Listed]]]:
+    scans: list[_Item], field: str, value: Callable[[_Item], float]
+) -> list[tuple[float, list[_Item]]]:
     """Gathers scans around the commonest values, so that a slow drift cannot chain two settings."""
     centres: list[float] = []
     centre_of = {}

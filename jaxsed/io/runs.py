@@ -9,12 +9,12 @@ import numpy as np
 from jaxsed._core.errors import InputError
 from jaxsed.io import beckman, openauc, sources
 from jaxsed.io.cleaning import clean
-from jaxsed.io.grouping import Group, group_scans
+from jaxsed.io.grouping import Group, SpeedSeries, group_scans
 from jaxsed.io.listing import Listed
 from jaxsed.io.scans import Scans
-from jaxsed.io.selection import select
+from jaxsed.io.selection import select, select_speeds
 from jaxsed.io.sources import Source
-from jaxsed.settings.scans import ScanChoice
+from jaxsed.settings.scans import EquilibriumChoice, ScanChoice
 
 MAX_POINTS = 20_000_000
 
@@ -29,11 +29,47 @@ def read(source: Source, **options: Any) -> Scans:
     choice = ScanChoice(**options)
     groups, where = _survey(source)
     listed, skipped = select(groups, choice, where)
+    return _load(listed, choice, where, skipped)
+
+
+def read_speeds(source: Source, **options: Any) -> SpeedSeries:
+    """The scans of one cell and detector at every speed, and at each wavelength not ruled out.
+
+    ``source`` is as for `read`, and ``options`` are the fields of `EquilibriumChoice`.
+    """
+    choice = EquilibriumChoice(**options)
+    groups, where = _survey(source)
+    colours, skipped = select_speeds(groups, choice, where)
+    _check_size([entry for listed in colours for entry in listed], where)
+    parts, errors = [], []
+    for listed in colours:
+        try:
+            parts.append(_load(listed, choice, where, skipped))
+        except InputError as error:
+            errors.append(error)
+    if not parts:
+        raise errors[0]
+    unread = tuple(f"A wavelength was left out. {error}" for error in errors)
+    return SpeedSeries(
+        scans=tuple(sorted((s for part in parts for s in part), key=lambda scan: scan.seconds)),
+        signal_type=parts[0].signal_type,
+        checksums={name: digest for part in parts for name, digest in part.checksums.items()},
+        choice=parts[0].choice,
+        warnings=(*dict.fromkeys(line for part in parts for line in part.warnings), *unread),
+        parts=tuple(dataclasses.replace(p, warnings=p.warnings + unread) for p in parts),
+    )
+
+
+def _check_size(listed: list[Listed], where: str) -> None:
     if (points := sum(entry.rows for entry in listed)) > MAX_POINTS:
         raise InputError(
             f"{where} has {points:,} points, over the limit of {MAX_POINTS:,}. "
             "Use fewer scans with --stride or --scan-range."
         )
+
+
+def _load(listed: list[Listed], choice: ScanChoice, where: str, skipped: list[str]) -> Scans:
+    _check_size(listed, where)
     scans, signal_type, faults = clean(listed, choice.sector, where)
     factor = choice.time_factor
     return Scans(

@@ -7,11 +7,11 @@ import shlex
 from collections import Counter
 
 from jaxsed._core.errors import InputError
-from jaxsed.io.grouping import Group, tolerance
+from jaxsed.io.grouping import EARLIEST_EQUILIBRIUM_S, Group, tolerance
 from jaxsed.io.listing import Listed
 from jaxsed.io.scans import counted
 from jaxsed.settings.fields import flag_name
-from jaxsed.settings.scans import ScanChoice
+from jaxsed.settings.scans import EquilibriumChoice, ScanChoice
 
 _PLURALS = {
     "run": "runs",
@@ -22,34 +22,103 @@ _PLURALS = {
     "rpm": "speeds",
 }
 _MOST_LISTED = 24
+_MOST_WAVELENGTHS = 12
 _LONGEST_RAMP_S = 600
+_CHECKING_RPM = 3020
 
 
 def select(groups: list[Group], choice: ScanChoice, where: str) -> tuple[list[Listed], list[str]]:
     """The chosen scans in order, and warnings."""
+    chosen, warnings = _narrow(groups, choice, where)
+    if len(chosen) > 1:
+        held = [group for group in groups if not _is_accelerating(group, groups)]
+        advice = "\nIf this is a sedimentation equilibrium run, use jaxsed se fit instead."
+        stepped = len({(g.cell, g.rpm) for g in held}) > len({g.cell for g in held})
+        late = min(g.scans[0].header.seconds for g in chosen) > EARLIEST_EQUILIBRIUM_S
+        raise InputError(_several(chosen, list(_PLURALS), where) + advice * (stepped or late))
+    _check_sequence(chosen[0].scans)
+    return list(chosen[0].scans[:: choice.stride]), warnings
+
+
+def select_speeds(
+    groups: list[Group], choice: EquilibriumChoice, where: str
+) -> tuple[list[list[Listed]], list[str]]:
+    """For each wavelength of one cell, the scans at every speed in order of time; and warnings."""
+    groups, warnings = _narrow(groups, choice, where)
+    if choice.speeds:
+        asked = [_asked(groups, "rpm", rpm, where) for rpm in choice.speeds]
+        groups = [group for group in groups if any(group in matching for matching in asked)]
+    elif checks := [group for group in groups if _is_first_look(group, groups)]:
+        groups = [group for group in groups if group not in checks]
+        warnings.append(f"Skipped the scans at {checks[0].rpm:,.0f} rpm from the start of the run.")
+    fields = ["run", "cell", "channel", "optics"]
+    if _is_one_run_in_parts(groups):
+        fields.remove("run")
+        names = ", ".join(sorted({group.run for group in groups}))
+        warnings.append(f"These were taken as the speeds of one run: {names}. --run picks one.")
+    if any(_differ(groups, field) for field in fields):
+        raise InputError(_several(groups, fields, where))
+    colours: dict[float, list[Listed]] = {}
+    for group in groups:
+        _check_sequence(group.scans)
+        # Counted from the last scan, which is the one that is fitted.
+        colours.setdefault(group.wavelength, []).extend(group.scans[:: -choice.stride][::-1])
+    if len(colours) > _MOST_WAVELENGTHS:
+        raise InputError(
+            f"{where} holds {len(colours)} wavelengths, and at most {_MOST_WAVELENGTHS} are "
+            f"compared. Choose with:{_menu(groups, ['wavelength'])}"
+        )
+    return [sorted(one, key=lambda s: s.header.seconds) for one in colours.values()], warnings
+
+
+def _narrow(groups: list[Group], choice: ScanChoice, where: str) -> tuple[list[Group], list[str]]:
     for field in _PLURALS:
         if (asked := getattr(choice, field)) is not None:
-            if not (matching := _matching(groups, field, asked)):
-                raise InputError(
-                    f"{where} has no scans for {_option(field, asked)}. "
-                    f"Choose from:{_menu(groups, [field])}"
-                )
-            groups = matching
+            groups = _asked(groups, field, asked, where)
     if choice.scan_range:
         groups = _within(groups, *choice.scan_range, where)
     groups = _one_of_pairs(groups, "absorbance" if choice.sector is None else "intensity")
     ramp = [group for group in groups if _is_accelerating(group, groups)]
-    groups = [group for group in groups if group not in ramp]
-    if len(groups) > 1:
-        mixed = [field for field in _PLURALS if _differ(groups, field)]
-        kinds = " and ".join(", ".join(_PLURALS[field] for field in mixed).rsplit(", ", 1))
-        raise InputError(
-            f"{where} holds several {kinds}, which cannot be analysed as one. "
-            f"Choose with:{_menu(groups, mixed)}"
-        )
-    _check_sequence(groups[0].scans)
     warnings = [f"Skipped {counted(len(ramp), 'scan')} recorded while the rotor was accelerating."]
-    return list(groups[0].scans[:: choice.stride]), warnings if ramp else []
+    return [group for group in groups if group not in ramp], warnings if ramp else []
+
+
+def _asked(groups: list[Group], field: str, asked: str | float, where: str) -> list[Group]:
+    if not (matching := _matching(groups, field, asked)):
+        raise InputError(
+            f"{where} has no scans for {_option(field, asked)}. "
+            f"Choose from:{_menu(groups, [field])}"
+        )
+    return matching
+
+
+def _several(groups: list[Group], fields: list[str], where: str) -> str:
+    mixed = [field for field in fields if _differ(groups, field)]
+    kinds = " and ".join(", ".join(_PLURALS[field] for field in mixed).rsplit(", ", 1))
+    return (
+        f"{where} holds several {kinds}, which cannot be analysed as one. "
+        f"Choose with:{_menu(groups, mixed)}"
+    )
+
+
+def _is_first_look(group: Group, groups: list[Group]) -> bool:
+    """Whether these are the slow scans that check a cell before the run proper."""
+    return (
+        group.rpm <= _CHECKING_RPM
+        and group.scans[-1].header.seconds < EARLIEST_EQUILIBRIUM_S / 4
+        and any(other.scans[-1].header.seconds > EARLIEST_EQUILIBRIUM_S for other in groups)
+    )
+
+
+def _is_one_run_in_parts(groups: list[Group]) -> bool:
+    """Whether each folder or file prefix holds other speeds of the same cell."""
+    parts = {(group.run, group.rpm) for group in groups}
+    speeds = sorted(rpm for _, rpm in parts)
+    return (
+        _differ(groups, "run")
+        and all(high - low > tolerance("rpm", high) for low, high in itertools.pairwise(speeds))
+        and len({group.detector[1:] for group in groups}) == 1
+    )
 
 
 def _matching(groups: list[Group], field: str, asked: str | float) -> list[Group]:

@@ -36,8 +36,8 @@ def boltzmann_profile(
     A negative buoyant mass floats. Outside the column the exponential goes on. The arguments
     broadcast, and a bottom not beyond the meniscus gives NaN.
     """
-    mass, radii, meniscus, bottom, rpm, kelvin = jnp.broadcast_arrays(
-        *map(as_float64, (buoyant_mass_da, radii_cm, meniscus_cm, bottom_cm, rpm, kelvin))
+    mass, radii, meniscus, bottom, rpm, kelvin = map(
+        as_float64, (buoyant_mass_da, radii_cm, meniscus_cm, bottom_cm, rpm, kelvin)
     )
     steepness = mass * (rpm * (jnp.pi / 30)) ** 2 / (2 * GAS_CONSTANT * kelvin)
     rise = steepness * (bottom - meniscus) * (bottom + meniscus)

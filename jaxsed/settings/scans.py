@@ -1,10 +1,23 @@
 """Which scans of an ultracentrifuge run to read, and how."""
 
 from dataclasses import dataclass
+from typing import Any
 
 from jaxsed.settings.fields import Settings, choice, integer, interval, number, option, text
 
 OPTICS = ("absorbance", "interference", "intensity", "fluorescence")
+MOST_SPEEDS = 12
+
+_rpm = number(100, 150_000, "rpm")
+
+
+def speed_list(value: Any) -> tuple[float, ...]:
+    """Rotor speeds, as a list or separated by commas."""
+    parts = value.split(",") if isinstance(value, str) else value
+    speeds = tuple(map(_rpm, [parts] if isinstance(parts, int | float) else parts))
+    if not 1 <= len(speeds) <= MOST_SPEEDS:
+        raise ValueError(f"give 1 to {MOST_SPEEDS} speeds, such as 10000,15000.")
+    return speeds
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -22,9 +35,7 @@ class ScanChoice(Settings):
     wavelength: float | None = option(
         None, number(100, 1100, "nm"), "NM", "Wavelength, if the input holds several."
     )
-    rpm: float | None = option(
-        None, number(100, 150_000, "rpm"), "RPM", "Rotor speed, if the input holds several."
-    )
+    rpm: float | None = option(None, _rpm, "RPM", "Rotor speed, if the input holds several.")
     scan_range: tuple[int, int] | None = option(
         None,
         interval(integer(0, 10**6), closed=True),
@@ -40,4 +51,17 @@ class ScanChoice(Settings):
         choice("sample", "reference"),
         "sample|reference",
         "Fit one sector of intensity scans as pseudo-absorbance.",
+    )
+
+
+@dataclass(frozen=True, kw_only=True)
+class EquilibriumChoice(ScanChoice):
+    """Options of `jaxsed.se.read`."""
+
+    wavelength: float | None = option(
+        None, number(100, 1100, "nm"), "NM", "Wavelength. Default: the one with the best signal."
+    )
+    rpm: float | None = option(None, _rpm, "RPM", "Use this rotor speed alone.")
+    speeds: tuple[float, ...] | None = option(
+        None, speed_list, "RPM,RPM", "Use these rotor speeds. Default: all."
     )

@@ -1,0 +1,55 @@
+"""How a solute of a given mass spreads over a column, and how long that takes."""
+
+import numpy as np
+from numpy.typing import NDArray
+
+from jaxsed._core.blocking import pad
+from jaxsed.auc.conditions import Conditions
+from jaxsed.kernels.boltzmann import GAS_CONSTANT, boltzmann_profile
+
+#: Masses and radii in one call of the kernel, so that every run shares one compiled program.
+_TILE = (32, 256)
+
+
+def steepness(conditions: Conditions, rpm: float | NDArray) -> float | NDArray:
+    """The change of ln c with r^2, in 1/cm^2, for each kDa of molar mass."""
+    omega2 = (rpm * np.pi / 30) ** 2
+    return 1e3 * conditions.buoyancy * omega2 / (2 * GAS_CONSTANT * conditions.solvent.kelvin)
+
+
+def profiles(
+    conditions: Conditions,
+    mass_kda: NDArray,
+    radii: NDArray,
+    column: tuple[float, float],
+    rpm: float,
+) -> NDArray:
+    """[mass, radius]: the equilibrium of unit loadings between a meniscus and a bottom."""
+
+    def tiles(values: NDArray, size: int) -> NDArray:
+        return pad(values, -(-len(values) // size) * size, repeat=True).reshape(-1, size)
+
+    run = {"meniscus_cm": column[0], "bottom_cm": column[1], "rpm": rpm}
+    run = {name: float(value) for name, value in run.items()}
+    kelvin = float(conditions.solvent.kelvin)
+    blocks = [
+        [
+            boltzmann_profile(masses[:, None], some[None], kelvin=kelvin, **run)
+            for some in tiles(radii, _TILE[1])
+        ]
+        for masses in tiles(1e3 * conditions.buoyancy * mass_kda, _TILE[0])
+    ]
+    whole = np.block([[np.asarray(block) for block in row] for row in blocks])
+    return whole[: len(mass_kda), : len(radii)]
+
+
+def relaxation_s(
+    conditions: Conditions, mass_kda: NDArray, ff0: float, column: tuple[float, float], rpm: float
+) -> NDArray:
+    """The time constant of the slowest step toward equilibrium (Mason and Weaver)."""
+    # At a fixed f/f0, mass goes as s^(3/2).
+    one = np.sign(conditions.buoyancy) * np.ones(1)
+    s = (mass_kda / conditions.molar_mass_kda(one, ff0)) ** (2 / 3)
+    diffusion = conditions.diffusion(s, ff0)
+    per_cm = mass_kda * steepness(conditions, rpm) * sum(column)
+    return 1 / (diffusion * ((np.pi / (column[1] - column[0])) ** 2 + per_cm**2 / 4))
