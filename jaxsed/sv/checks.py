@@ -64,14 +64,18 @@ def _at_grid_ends(plan: Plan, analysis: Analysis) -> list[str]:
                     + ("Widen --s-range or leave it out." if plan.settings.s_range else "")
                 )
     if isinstance(plan.model, SizeShape):
-        shapes = plan.model.shapes
-        amounts = analysis.amounts.reshape(len(shapes), -1).sum(axis=1)
-        found += [
-            f"{amounts[end] / amounts.sum():.0%} of the signal piles up at f/f0 {shapes[end]:.3g}, "
-            "so the shapes and masses are only bounds. Widen --ff0-range."
-            for end in (0, -1)
-            if amounts[end] > 0.5 * amounts.sum()
+        low, second, *_, high = plan.model.shapes
+        edge = [
+            f"{peak['s']:.3g}"
+            for peak in analysis.values["peak_rows"]
+            if peak["fraction"] > 0.02
+            and min(peak["ff0"] - low, high - peak["ff0"]) < (second - low) / 2
         ]
+        if edge:
+            found.append(
+                f"The signal at {' and '.join(edge)} S lies on an end of the f/f0 grid ({low:.3g} "
+                f"to {high:.3g}). It is of a shape beyond --ff0-range, or makes up for a misfit."
+            )
     return found
 
 

@@ -11,6 +11,7 @@ from jaxsed.auc import priors
 from jaxsed.auc.analysis import Analysis, analyse
 from jaxsed.auc.axis import Axis
 from jaxsed.auc.conditions import conditions
+from jaxsed.auc.experiment import require_velocity
 from jaxsed.auc.points import Points
 from jaxsed.auc.residuals import runs_z
 from jaxsed.io.scans import Scans
@@ -79,6 +80,7 @@ def fit(scans: Scans, *, progress: Progress = silent, **options: Any) -> Velocit
     if not isinstance(scans, Scans):
         raise TypeError("fit takes the scans that jaxsed.sv.read(path) returns")
     settings = VelocityFit(**options)
+    require_velocity(scans)
     expected = _read_priors(settings)
     rotor, rotor_warnings = read_rotor(scans)
     run = Model(rotor, conditions(settings, scans.celsius))

@@ -18,9 +18,6 @@ from jaxsed.sv.parameters import Parameters
 from jaxsed.sv.reduction import Profiles
 from jaxsed.sv.rotor import Rotor
 
-Chosen = NDArray | slice
-_ALL = slice(None)
-
 
 @dataclass(frozen=True)
 class Model:
@@ -33,14 +30,18 @@ class Model:
     conditions: Conditions
 
     def species(self, s: NDArray, at: Parameters) -> tuple[NDArray, NDArray]:
-        """The s and f/f0 that the kernel is solved for."""
+        """The s and f/f0 of each unknown."""
         return s, at.ff0 * np.ones(len(s))
+
+    def _solved(self, s: NDArray, at: Parameters) -> tuple[NDArray, NDArray]:
+        return self.species(s, at)
 
     def sharpest_ff0(self, at: Parameters) -> float:
         return at.all("ff0").max()
 
-    def tables(self, s: NDArray, at: Parameters, chosen: Chosen = _ALL) -> list[Any]:
-        s, ff0 = (values[chosen] for values in self.species(s, at))
+    def tables(self, s: NDArray, at: Parameters, chosen: NDArray | None = None) -> list[Any]:
+        """What `profiles` needs, for the whole model or for the ``chosen`` unknowns."""
+        s, ff0 = self._solved(s, at) if chosen is None else np.array(self.species(s, at))[:, chosen]
         return [
             kernels.lamm_table(
                 *block,
@@ -102,6 +103,9 @@ class SizeShape(Model):
         return lagrange_basis(self._nodes, np.log(self.shapes))
 
     def species(self, s: NDArray, at: Parameters) -> tuple[NDArray, NDArray]:
+        return np.tile(s, len(self.shapes)), np.repeat(self.shapes, len(s))
+
+    def _solved(self, s: NDArray, at: Parameters) -> tuple[NDArray, NDArray]:
         return np.tile(s, len(self._nodes)), np.repeat(np.exp(self._nodes), len(s))
 
     def sharpest_ff0(self, at: Parameters) -> float:
@@ -112,9 +116,9 @@ class SizeShape(Model):
 class Steps(Model):
     """ls-g*(s): species that do not diffuse, spread between the neighbours of each s."""
 
-    def tables(self, s: NDArray, at: Parameters, chosen: Chosen = _ALL) -> list[Any]:
-        hats = np.lib.stride_tricks.sliding_window_view(np.pad(s, 1, "edge"), 3)[chosen]
-        return [(block, at) for block in in_blocks(hats)]
+    def tables(self, s: NDArray, at: Parameters, chosen: NDArray | None = None) -> list[Any]:
+        hats = np.lib.stride_tricks.sliding_window_view(np.pad(s, 1, "edge"), 3)
+        return [(block, at) for block in in_blocks(hats if chosen is None else hats[chosen])]
 
     def profiles(self, tables: list[Any], radii: NDArray) -> Iterator[Profiles]:
         for omega2t in in_blocks(self.rotor.omega2t):

@@ -7,6 +7,7 @@ from jaxsed._core.errors import InputError
 from jaxsed._core.progress import Progress
 from jaxsed.auc.peaks import Peak, find_peaks
 from jaxsed.auc.regularizing import regularize
+from jaxsed.auc.residuals import noise_inflation
 from jaxsed.settings.sv import FF0_LIMITS, MOST_SPECIES, MOST_UNKNOWNS
 from jaxsed.sv import grids
 from jaxsed.sv.inverting import invert
@@ -19,8 +20,6 @@ from jaxsed.sv.trial import Trial
 _S_POINTS, _FF0_POINTS = 100, 15
 #: A peak with this share of the signal becomes a discrete species.
 _DISCRETE = 0.02
-#: A step of a size-and-shape fit is costly, and one that gains less is lost in regularisation.
-_SIZE_SHAPE_TOLERANCE = 3e-4
 
 
 def _peaks(plan: Plan, trial: Trial) -> list[Peak]:
@@ -112,9 +111,8 @@ def _steps(plan: Plan, trial: Trial) -> None:
         width = float(grids.boundary_width(model, at, np.array(signal.median)))
         crossing = grids.crossing_s(model, at, slice(None))
         if not plan.scans_chosen:
-            early, late = signal.bulk < 0.2 * crossing, signal.median > 0.8 * crossing
-            if early.mean() > 0.5:
-                early = np.arange(len(early)) < len(early) // 2
+            early, late = signal.bulk < 0.35 * crossing, signal.median > 0.75 * crossing
+            early &= np.arange(len(early)) < len(early) // 2
             if np.count_nonzero(~early & ~late) >= 6:
                 plan.unused_scans = np.flatnonzero(early | late).tolist()
         if not settings.fit_range:
@@ -136,11 +134,15 @@ _MODELS = {"bimodal": _bimodal, "size-shape": _size_shape, "discrete": _discrete
 
 def change_model(plan: Plan, best: Refined, progress: Progress) -> Refined:
     """Fit the model of the settings, starting from the best c(s)."""
-    name = plan.settings.model
+    name, trial = plan.settings.model, best.trial
     if name == "cs":
         return best
     progress(f"Fitting the {name} model")
-    _MODELS[name](plan, best.trial)
-    tolerance = _SIZE_SHAPE_TOLERANCE if name == "size-shape" else TOLERANCE
+    _MODELS[name](plan, trial)
+    tolerance = TOLERANCE
+    if name == "size-shape":
+        # These steps are costly, so none is taken that stays within the parameters' own error.
+        inflation = noise_inflation(trial.data.points, trial.residuals(trial.amounts))
+        tolerance = inflation**2 / trial.data.offsets.degrees_of_freedom
     found = refine_plan(plan, plan.trial(), tolerance, lambda line: progress(f"Refining: {line}"))
     return found._replace(steps=best.steps + found.steps)

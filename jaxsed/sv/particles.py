@@ -10,7 +10,7 @@ from jaxsed.auc.axis import Axis
 from jaxsed.auc.conditions import Conditions
 from jaxsed.auc.result import Row
 from jaxsed.sv.inverting import invert, loose, s_axis
-from jaxsed.sv.model import SizeShape, Steps
+from jaxsed.sv.model import Steps
 from jaxsed.sv.plan import Plan
 from jaxsed.sv.trial import Trial
 
@@ -33,11 +33,7 @@ def mean_ff0(trial: Trial, amounts: NDArray, share: NDArray | float) -> float:
     model = trial.model
     if isinstance(model, Steps):
         return np.nan
-    ff0 = (
-        model.shapes[:, None]
-        if isinstance(model, SizeShape)
-        else model.species(trial.s, trial.at)[1]
-    )
+    ff0 = model.species(trial.s, trial.at)[1].reshape(-1, len(trial.s))
     weights = amounts.reshape(-1, len(trial.s)) * share
     return float(intervals.ratio((weights * ff0**-1.5).sum(), weights.sum()) ** (-2 / 3))
 

@@ -67,9 +67,6 @@ class Trial:
         by_node = rows[: nodes * len(self.s)].reshape(nodes, -1)
         return (self._mixing @ by_node).reshape(-1, *rows.shape[1:])
 
-    def _weights(self, amounts: NDArray) -> NDArray:
-        return (self._mixing.T @ amounts.reshape(-1, len(self.s))).ravel()
-
     def _solve(self) -> tuple[NDArray, bool]:
         count, size = len(self.free), whole_blocks(len(self.free))
         if len(self._mixing) > 1:
@@ -92,7 +89,7 @@ class Trial:
 
     def predict(self, amounts: NDArray) -> NDArray:
         """The signal of these amounts at the measured points, without systematic noise."""
-        weights = self._weights(amounts)
+        weights = (self._mixing.T @ amounts.reshape(-1, len(self.s))).ravel()
         return self.data.at_points(np.vstack([mixture(tile, weights) for tile in self._profiles()]))
 
     def residuals(self, amounts: NDArray) -> NDArray:
@@ -103,17 +100,18 @@ class Trial:
         return Trial(self.model, data, self.s, self.at, self._tables)
 
     def _derivatives(self, varied: NDArray) -> Iterator[tuple[Profiles, NDArray]]:
-        weights = self._weights(self.amounts)
-        present, nudges = weights != 0, _NUDGE * self.at.scales
+        present, nudges = self.amounts > 0, _NUDGE * self.at.scales
         nudges[0] *= -1  # the column grows, so no point leaves it
-        moved = map(self.at.moved_to, (self.at.vector + np.diag(nudges))[varied])
-        tables = [self.model.tables(self.s, at, present) for at in moved]
+        places = list(map(self.at.moved_to, (self.at.vector + np.diag(nudges))[varied]))
+        # A difference needs both ends from the same solver, and mixed profiles are not.
+        places += [self.at] * (len(self._mixing) > 1)
+        tables = [self.model.tables(self.s, at, present) for at in places]
         sources = [self.model.profiles(own, self.data.radii) for own in tables]
         for own, *others in zip(self._profiles(), *sources, strict=True):
-            base = np.asarray(mixture(own, weights))
+            sums = [mixture(other, self.amounts[present]) for other in others]
+            base = sums.pop() if len(self._mixing) > 1 else mixture(own, self.amounts)
             derivatives = np.zeros((len(varied), *base.shape))
-            for k, other in zip(np.flatnonzero(varied), others, strict=True):
-                derivatives[k] = (np.asarray(mixture(other, weights[present])) - base) / nudges[k]
+            derivatives[varied] = (np.array(sums) - np.asarray(base)) / nudges[varied, None, None]
             yield own, derivatives
 
     def joint(self, varied: NDArray) -> NormalEquations:
