@@ -3,7 +3,14 @@
 from jaxsed.kernels.boltzmann import boltzmann_profile
 from jaxsed.kernels.composition import protein_vbar
 from jaxsed.kernels.gilbert import GilbertBoundaries, gilbert_boundaries
-from jaxsed.kernels.hydrodynamics import Solvent, diffusion_cm2_s, molar_mass_kda, standard_s, stokes_radius_nm, water
+from jaxsed.kernels.hydrodynamics import (
+    Solvent,
+    diffusion_cm2_s,
+    molar_mass_kda,
+    standard_s,
+    stokes_radius_nm,
+    water,
+)
 from jaxsed.kernels.lamm.profiles import lamm_profiles, lamm_table, sample_lamm
 from jaxsed.kernels.lamm.table import LammTable
 from jaxsed.kernels.mass_action import equilibrium_um
@@ -11,8 +18,6 @@ from jaxsed.kernels.reacting.profiles import reacting_cells, reacting_profiles
 from jaxsed.kernels.steps import step_profiles
 
 __all__ = [
-    "reacting_cells",
-    "reacting_profiles",
     "GilbertBoundaries",
     "LammTable",
     "Solvent",
@@ -24,6 +29,8 @@ __all__ = [
     "lamm_table",
     "molar_mass_kda",
     "protein_vbar",
+    "reacting_cells",
+    "reacting_profiles",
     "sample_lamm",
     "standard_s",
     "step_profiles",

@@ -1,0 +1,1 @@
+"""Lamm equations coupled by a reaction."""
