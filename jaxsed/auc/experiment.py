@@ -9,6 +9,7 @@ from jaxsed.io.scans import Scan, Scans
 
 #: Equilibrium is run in shorter columns than this, because a longer one takes days.
 _LONG_CM, _DAYS_S = 0.6, 60 * 3600
+_LONGEST_VELOCITY_S = 36 * 3600
 _PARTS = 12
 #: A difference counts from so many times its noise.
 _CLEAR = 8.0
@@ -41,62 +42,65 @@ def _moving_cm(picture: Picture, column: Stretch) -> float:
     return float(np.ptp(moving) + 2) * column.length / _PARTS if len(moving) else 0.0
 
 
+def _sign_of_velocity(scans: Scans) -> str | None:
+    last_s, speeds = float(scans.seconds.max()), by_speed(scans)
+    if last_s > _DAYS_S:
+        return None
+    picture, hours = _samples(max(speeds[::-1], key=len)), f"{last_s / 3600:.2g} h"
+    columns = find_columns(Picture([speeds[-1][-1]])) or [picture.whole]
+    columns += [column for column in find_columns(picture) if _moving_cm(picture, column)]
+    column = max(columns, key=lambda column: column.length)
+    early, long = last_s < EARLIEST_EQUILIBRIUM_S / 2, column.length > _LONG_CM
+    moving = max(_moving_cm(picture, column) for column in columns)
+    if moving > (_LONG_CM / 2 if early else _LONG_CM):
+        return f"the signal moves through {moving:.1f} cm of the cell in {hours}"
+    if (long or early) and _has_boundary(picture, column):
+        return "the last scan shows a boundary and a plateau"
+    filled = column.start_seen and column.length > 1.3 * _LONG_CM
+    if filled and len(speeds) == 1 and last_s < _LONGEST_VELOCITY_S:
+        return f"a column of {column.length:.1f} cm needs far longer than {hours} to settle"
+    return None
+
+
 def require_equilibrium(scans: Scans) -> None:
     """Refuse the scans of a velocity run. They are those of one wavelength."""
-    last_s = float(scans.seconds.max())
-    if last_s > _DAYS_S:
-        return
-    speeds = by_speed(scans)
-    picture = _samples(max(speeds[::-1], key=len))
-    columns = find_columns(picture) or [picture.whole]
-    column = max(columns, key=lambda column: column.length)
-    moving = _moving_cm(picture, column)
-    early = last_s < EARLIEST_EQUILIBRIUM_S / 2
-    if moving > _LONG_CM or (early and moving > _LONG_CM / 2):
-        seen = f"the signal moves through {moving:.1f} cm of the cell in {last_s / 3600:.2g} h"
-    elif (column.length > _LONG_CM or early) and _has_boundary(picture, column):
-        seen = "the last scan shows a boundary and a plateau"
-    else:
-        return
-    raise InputError(
-        f"These are sedimentation velocity scans, not equilibrium scans: {seen}. "
-        "Use jaxsed sv fit instead."
-    )
+    if seen := _sign_of_velocity(scans):
+        raise InputError(
+            f"These are sedimentation velocity scans, not equilibrium scans: {seen}. "
+            "Use jaxsed sv fit instead."
+        )
 
 
-def _is_settled(picture: Picture, column: Stretch) -> bool:
-    """Whether a gradient stands from the first scan on, and still over the run's second half."""
+def _stands(scans: Scans, picture: Picture, column: Stretch) -> bool:
+    """Whether a gradient stands for too long, or too still, to be part of a velocity run."""
+    first_s, last_s = scans[0].seconds, scans[-1].seconds
+    if column.length < _LONG_CM / 4 or (column.length > _LONG_CM and first_s < _DAYS_S):
+        return False
     levels, noise = picture.levels(column.start, column.end, 5)
     rise, changes = np.ptp(levels[-1]), np.ptp(levels - levels[-1], axis=1)
-    return bool(
-        rise > _CLEAR * noise[-1]
-        and changes[0] < 0.5 * rise
-        and changes[2] < max(0.15 * rise, _CLEAR * noise[-1])
-        and not _has_boundary(picture, column)
-    )
+    if not rise > _CLEAR * noise[-1] or _has_boundary(picture, column):
+        return False
+    still = changes[0] < 0.5 * rise and changes[2] < max(0.15 * rise, _CLEAR * noise[-1])
+    return bool(last_s > _LONGEST_VELOCITY_S or (still and first_s > EARLIEST_EQUILIBRIUM_S / 4))
+
+
+def _sign_of_equilibrium(scans: Scans) -> str | None:
+    if isinstance(scans, SpeedSeries) and (len(scans.parts) > 1 or len(by_speed(scans)) > 1):
+        return "they are of several speeds or wavelengths"
+    if not len(scans) or scans[-1].seconds < EARLIEST_EQUILIBRIUM_S:
+        return None
+    picture, columns = _samples(list(scans)), find_columns(Picture([scans[-1]]))
+    if len(columns) == 3 and not any(_has_boundary(picture, column) for column in columns):
+        return "the cell has six channels"
+    if any(_stands(scans, picture, column) for column in columns):
+        return f"they show a standing gradient after {scans[-1].seconds / 3600:.0f} h"
+    return None
 
 
 def require_velocity(scans: Scans) -> None:
     """Refuse the scans of an equilibrium run."""
-    if isinstance(scans, SpeedSeries) and (len(scans.parts) > 1 or len(by_speed(scans)) > 1):
-        seen = "they are of several speeds or wavelengths"
-    elif len(scans) and scans[-1].seconds > EARLIEST_EQUILIBRIUM_S:
-        picture = _samples(list(scans))
-        columns = find_columns(Picture([scans[-1]]))
-        if len(columns) == 3:
-            seen = "the cell has six channels"
-        elif scans[0].seconds > EARLIEST_EQUILIBRIUM_S / 4 and any(
-            (column.length < _LONG_CM or scans[0].seconds > _DAYS_S)
-            and column.length > _LONG_CM / 4
-            and _is_settled(picture, column)
-            for column in columns
-        ):
-            seen = f"they show a standing gradient after {scans[-1].seconds / 3600:.0f} h"
-        else:
-            return
-    else:
-        return
-    raise InputError(
-        f"These are sedimentation equilibrium scans, not velocity scans: {seen}. "
-        "Use jaxsed se fit instead."
-    )
+    if seen := _sign_of_equilibrium(scans):
+        raise InputError(
+            f"These are sedimentation equilibrium scans, not velocity scans: {seen}. "
+            "Use jaxsed se fit instead."
+        )

@@ -23,7 +23,7 @@ def fit(
     json: Json = False,
     **options: Any,
 ) -> None:
-    """Fit c(M), or one species, to all speeds of one cell. What is not given comes from the data."""
+    """Fit c(M), or one species, to all speeds of a cell. What is not given comes from the data."""
     settings, choice = given(EquilibriumFit, options), given(EquilibriumChoice, options)
     target = running.input_target(scans, folder, EquilibriumFit(**settings).model, overwrite)
     data = jaxsed.se.read(scans, **choice)

@@ -14,6 +14,7 @@ TOLERANCE, _FAR = 0.02, 0.05
 _REPEATABILITY = 0.003
 #: The time constant is within about this factor of the one that the mass predicts.
 _PACE_FACTOR = 2.0
+_ENOUGH_PACES = 3.0
 
 
 class Approach(NamedTuple):
@@ -78,7 +79,10 @@ def judge(
     seconds, gradients = np.array([scan.seconds for scan in scans])[usable], gradients[usable]
     history = seconds, gradients
     if len(np.unique(seconds)) < 2:
-        return Approach("untested", None, None, *history, "there is no earlier scan")
+        reason = "there is no earlier scan"
+        if scans[-1].seconds - since_s < _ENOUGH_PACES * pace_s:
+            reason += ", and this mass usually needs longer in such a column"
+        return Approach("untested", None, None, *history, reason)
     # Faster steps than the slowest have died away in all but the first scans.
     late = (seconds - since_s >= (seconds[-1] - since_s) / 3) | (np.arange(len(seconds))[::-1] < 2)
     noise = float(np.hypot(np.median(errors[usable][:-1]), _REPEATABILITY))

@@ -11,18 +11,22 @@ from jaxsed.se.model import BOTTOM, GAINS, MENISCUS
 from jaxsed.se.survey import FAINTEST, Survey
 from jaxsed.settings.se import EquilibriumFit
 
+#: From this `noise_inflation` on, residuals are more pattern than noise.
+_PATTERNED = 2.5
 _ADDED = {
-    "ri": "The baseline differs between speeds, so each speed has its own. --noise none forbids it.",
+    "ri": "The baseline differs between speeds, so each has its own. --noise none forbids it.",
     "ti": "The scans share a pattern that no profile has, so time-invariant noise was fitted. "
     "--noise none forbids it.",
 }
 
 
-def _beyond_range(survey: Survey, found: Distribution, settings: EquilibriumFit) -> bool:
+def _is_off_grid(survey: Survey, found: Distribution, settings: EquilibriumFit) -> bool:
     """Whether the masses that were allowed fit clearly worse than the same model without limits."""
     unlimited = (survey.single if settings.model == "single" else survey.simplest).trial
-    return bool(settings.mass_range) and found.best.trial.chi2 > 1.5 * unlimited.chi2 + (
-        masses.tolerance(unlimited) + 1e-4 * np.sum(survey.problem.data**2)
+    return bool(
+        settings.mass_range or settings.mass_points
+    ) and found.best.trial.chi2 > 1.5 * unlimited.chi2 + (
+        masses.tolerance(unlimited) + 1e-4 * survey.problem.total
     )
 
 
@@ -41,22 +45,24 @@ def failures(survey: Survey, found: Distribution, settings: EquilibriumFit) -> I
             "analyse its approach with jaxsed sv fit."
         )
     rmsd = np.sqrt(trial.chi2 / len(trial.residuals))
-    noise = scatter(np.diff(trial.residuals, 2)) / np.sqrt(6)
+    noise = min(scatter(np.diff(v, 2)) for v in (trial.residuals, trial.problem.points.signal))
     if survey.signal_to_noise < FAINTEST:
         yield (
-            "No equilibrium gradient was found. Check the cell, --wavelength and --fit-range, and "
-            "that --vbar and --density say whether the sample sinks or floats."
+            "No equilibrium gradient was found. Check the cell, --wavelength and --fit-range, "
+            "that the speed does not pellet the sample, and that --vbar and --density say "
+            "whether it sinks or floats."
         )
-    elif _beyond_range(survey, found, settings):
+    elif _is_off_grid(survey, found, settings):
         yield (
-            f"The data call for masses outside --mass-range: their weight average is "
-            f"{survey.average.value:.3g} kDa. Widen it, or leave it out."
+            "The data call for masses that the grid lacks: their weight average is "
+            f"{survey.average.value:.3g} kDa. Correct --mass-range and --mass-points, or leave "
+            "them out."
         )
-    elif trial.chi2 > 0.01 * np.sum(trial.problem.data**2) and rmsd > 4 * noise:
+    elif trial.chi2 > 0.01 * trial.problem.total and rmsd > 4 * noise / np.sqrt(6):
         yield (
-            f"The model does not describe the data: the rmsd ({rmsd:.3g}) is far above the noise "
-            f"({noise:.3g}). Look at the residuals, and check --fit-range and --noise. If these "
-            "are velocity scans, use jaxsed sv fit."
+            f"The model does not describe the data: the rmsd ({rmsd:.3g}) is far above the noise. "
+            "Look at the residuals, and check --fit-range, --noise, --vbar and --density. If "
+            "these are velocity scans, use jaxsed sv fit."
         )
 
 
@@ -73,7 +79,8 @@ def _equilibrium(survey: Survey) -> Iterator[str]:
         elif approach.status == "untested":
             untested.setdefault(approach.reason, []).append(rpm)
     for reason, speeds in untested.items():
-        yield f"Equilibrium could not be confirmed at {' and '.join(', '.join(speeds).rsplit(', ', 1))} rpm: {reason}."
+        listed = " and ".join(", ".join(speeds).rsplit(", ", 1))
+        yield f"Equilibrium could not be confirmed at {listed} rpm: {reason}."
 
 
 def _column(survey: Survey, found: Distribution) -> Iterator[str]:
@@ -95,8 +102,13 @@ def _column(survey: Survey, found: Distribution) -> Iterator[str]:
             yield (
                 f"The scans do not show the {name}, so it was taken to be where they "
                 f"{'end' if index == BOTTOM else 'begin'}, {at[index]:.3f} cm. If it is "
-                f"elsewhere, give --{name}: the fractions and the average of a mixture depend on it."
+                f"elsewhere, give --{name}: a mixture's fractions and average depend on it."
             )
+    if found.best.trial.inflation > _PATTERNED and found.best.trial.chi2 > 1e-4 * problem.total:
+        yield (
+            "The residuals are systematic, and the intervals were widened for it. The sample may "
+            "be non-ideal, or the optics may have a pattern that further speeds would separate."
+        )
     if survey.spikes:
         yield f"Readings left out as spikes: {survey.spikes}. --keep-outliers fits them."
 

@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from jaxsed.auc import intervals, priors
-from jaxsed.auc.analysis import Analysis, analyse
+from jaxsed.auc.analysis import Analysis, analyse, plain_values
 from jaxsed.auc.axis import Axis
 from jaxsed.auc.inversion import Inversion
 from jaxsed.se import masses
@@ -47,7 +47,7 @@ def _axis(survey: Survey, settings: EquilibriumFit, expected: list[priors.Expect
         lightest, heaviest = masses.visible(survey.problem, window.at)
         own = window.masses[[0, -1]]
         ends = [*own, max(own[0] / _MARGIN, lightest), min(own[1] * _MARGIN, heaviest)]
-        centres = [peak.centre for peak in expected if peak.named and not peak.on_ff0]
+        centres = [peak.centre for peak in expected if peak.named]
         # A prior on masses that the run cannot see stays off the grid, and is refused.
         centres = [centre for centre in centres if lightest <= centre <= heaviest]
         ends += [centre * factor for centre in centres for factor in (1 / _MARGIN, _MARGIN)]
@@ -63,7 +63,7 @@ def _inversion(axis: Axis, best: Refined) -> Inversion:
     rows = np.pad(np.vstack([trial.kernel, trial.slopes(free)]), [(zero, 0), (0, 0)])
     data, spare = trial.problem.data, trial.problem.degrees_of_freedom - len(free)
     # Data without noise are regularised as if they had a trace of it.
-    total = data @ data + max(_QUIETEST**2 * (data @ data) - trial.chi2, 0.0)
+    total = trial.problem.total + max(_QUIETEST**2 * trial.problem.total - trial.chi2, 0.0)
     on_host: Any = rows @ rows.T, rows @ data, total
     return Inversion(
         axis=axis,
@@ -83,26 +83,16 @@ def _one_species(axis: Axis, single: Refined, settings: EquilibriumFit) -> Analy
     ends = mass[0] + axis.step(mass[0]) * np.array([-2, 2])
     row = intervals.integral(axis.name, (max(ends[0], 0), ends[1]), signal[None], mass, signal)
     row |= estimate.named(axis.name)
-    values = {
+    values = plain_values(settings, c) | {
         "regularization": "none",
-        "confidence": settings.confidence,
-        "alpha": 0.0,
-        "prior": [],
-        "prior_conflict": False,
-        "prior_p_value": None,
-        "prior_disagreements": [],
         "resamples": 0,
         "noise_inflation": trial.inflation,
         "total_signal": float(signal[0]),
-        "unresolved_signal": 0.0,
         "peak_rows": [row] if signal.any() else [],
         "range_rows": [],
         "overall": dict(row),
-        "c": c,
-        "c_flat": c,
-        "c_prior": np.ones(len(c)),
     }
-    return Analysis(signal, True, [], values)
+    return Analysis(amounts=signal, flat=signal, converged=True, warnings=[], values=values)
 
 
 def distribution(

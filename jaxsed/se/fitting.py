@@ -146,6 +146,8 @@ def fit(scans: Scans, *, progress: Progress = silent, **options: Any) -> Equilib
     """
     if not isinstance(scans, Scans):
         raise TypeError("fit takes the scans that jaxsed.se.read(path) returns")
+    if not len(scans):
+        raise InputError("There are no scans to fit. Read some with jaxsed.se.read(path).")
     settings = EquilibriumFit(**options)
     expected = priors.expectations(settings.prior, "molar_mass_kda")
     parts = scans.parts if isinstance(scans, SpeedSeries) else (scans,)
@@ -164,7 +166,7 @@ def fit(scans: Scans, *, progress: Progress = silent, **options: Any) -> Equilib
     if len({each.column for each in surveys}) > 1:
         warnings.append(
             f"The cell has {chosen.columns} solution columns, each fitted on its own. This result "
-            f"is of column {chosen.column}, counting from 0 at the innermost; --column picks another."
+            f"is of column {chosen.column}, where 0 is the innermost; --column picks another."
         )
     return EquilibriumResult(
         converged=not failures,

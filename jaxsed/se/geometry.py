@@ -11,7 +11,8 @@ from jaxsed.auc.points import running_median
 from jaxsed.io.scans import Scan
 from jaxsed.settings.se import EquilibriumFit
 
-LINEAR_OD = 1.5
+#: Absorbance is linear up to the first, and gets too noisy to follow from about the second.
+_LINEAR_OD, _DARK_OD = 1.5, 2.5
 _STEEPEST_FRINGES_PER_CM = 75.0
 _REACH_CM = 0.06  # how far a meniscus may lie from the start of the smooth signal
 _SMALLEST_STRETCH_CM = 0.001
@@ -113,7 +114,7 @@ def _followed(scan: Scan, low: float, high: float, signal_type: str) -> tuple[fl
         return low, high
     smooth = running_median(signal, 5)
     if signal_type.endswith("absorbance"):
-        beyond = smooth > max(LINEAR_OD, np.median(smooth))
+        beyond = smooth > max(_LINEAR_OD, np.median(smooth))
     elif signal_type == "interference":
         slopes = np.interp(radii + 0.003, radii, smooth) - np.interp(radii - 0.003, radii, smooth)
         slopes = np.abs(slopes) / 0.006
@@ -125,9 +126,20 @@ def _followed(scan: Scan, low: float, high: float, signal_type: str) -> tuple[fl
     return inner.max(initial=low), outer.min(initial=high)
 
 
+def _is_dark(speeds: list[list[Scan]], column: Stretch, signal_type: str) -> bool:
+    """Whether the readings may end for want of light, before the solution does."""
+    levels = [np.interp(column.end - 0.005, s[-1].radii_cm, s[-1].signal) for s in speeds]
+    return signal_type.endswith("absorbance") and bool(np.median(levels) > _DARK_OD)
+
+
 def _check_range(settings: EquilibriumFit, meniscus: float, bottom: float, seen: bool) -> None:
     low, high = settings.fit_range or (meniscus, bottom)
-    if low < meniscus or (seen and high > bottom + 0.05) or bottom < meniscus + 0.02:
+    if bottom < meniscus + 0.02:
+        raise InputError(
+            f"A meniscus at {meniscus:.3f} cm and a bottom at {bottom:.3f} cm leave no solution "
+            "to fit. Check --meniscus and --bottom, and that the scans cover the column."
+        )
+    if low < meniscus or (seen and high > bottom + 0.05):
         raise InputError(
             f"The solution runs from about {meniscus:.3f} to {bottom:.3f} cm. Keep --fit-range "
             "inside it, or correct its ends with --meniscus and --bottom."
@@ -149,7 +161,8 @@ def locate(
     # The smooth signal ends a little before the artefact that marks the bottom.
     end = column.end + 0.008 if column.end_seen else column.end - shifts[-1]
     bottom = settings.bottom or end
-    _check_range(settings, meniscus, bottom, column.end_seen and not settings.bottom)
+    end_seen = column.end_seen and not _is_dark(speeds, column, signal_type)
+    _check_range(settings, meniscus, bottom, end_seen and not settings.bottom)
 
     length = bottom - meniscus
     inner = max(meniscus + shifts[-1], column.start) + min(0.012, length / 25)
@@ -163,7 +176,7 @@ def locate(
     # Each speed after the first tells one thing about the column, through the mass that it holds.
     origins = {
         "meniscus": "given" if settings.meniscus else "seen" if seen else "assumed",
-        "bottom": "given" if settings.bottom else "seen" if column.end_seen else "assumed",
+        "bottom": "given" if settings.bottom else "seen" if end_seen else "assumed",
     }
     held = "bottom" in settings.fix or (settings.bottom and not settings.fit_bottom)
     fit_bottom = len(speeds) > 1 and not held

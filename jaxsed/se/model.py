@@ -73,6 +73,11 @@ class Problem:
         return self.less_offsets(self.points.signal - (self.baseline or 0.0))
 
     @property
+    def total(self) -> float:
+        """The chi2 of a baseline alone."""
+        return float(self.data @ self.data)
+
+    @property
     def start(self) -> NDArray:
         ends = [self.geometry.meniscus, self.geometry.bottom]
         return np.concatenate([[0.0], ends, np.zeros(len(self.rpm))])
@@ -191,7 +196,7 @@ def refine(
     latest = first = Trial(problem, masses, start)
     if not len(free) or not first.amounts.any():
         return Refined(first, free, True)
-    unit, size = np.sqrt(problem.data @ problem.data), scales(len(start))[free]
+    unit, size = np.sqrt(problem.total), scales(len(start))[free]
 
     def trial(step: NDArray) -> Trial:
         nonlocal latest

@@ -66,7 +66,7 @@ class Survey(NamedTuple):
     def signal_to_noise(self) -> float:
         """The fitted gradient, as a whole, over what is left unexplained."""
         trial = self.widest.trial
-        explained = max(float(np.sum(self.problem.data**2)) - trial.chi2, 0.0)
+        explained = max(self.problem.total - trial.chi2, 0.0)
         return float(np.sqrt(explained / trial.variance) / trial.inflation)
 
 
@@ -139,7 +139,7 @@ def _relaxed(trial: Trial, settings: EquilibriumFit) -> dict[str, Problem]:
     """The problems with one more term, if the residuals hold more than noise."""
     problem, found = trial.problem, {}
     patterned = trial.inflation > 1.3 or runs_z(trial.residuals) > 3 or trial.loses_signal
-    if len(problem.rpm) < 2 or not patterned or trial.chi2 < 1e-6 * np.sum(problem.data**2):
+    if len(problem.rpm) < 2 or not patterned or trial.chi2 < 1e-6 * problem.total:
         return found
     for term in ("ri", "ti") if settings.chooses_noise else ():
         if term not in problem.noise:

@@ -6,6 +6,7 @@ from typing import Any
 from jaxsed._core.errors import InputError
 from jaxsed.settings.auc import DistributionFit, Sample
 from jaxsed.settings.fields import boolean, choice, integer, interval, number, option, subset
+from jaxsed.settings.priors import GaussianPrior
 from jaxsed.settings.scans import speed_list
 
 _mass = number(0.01, 1e6, "kDa", "Give the molar mass in kDa.")
@@ -72,6 +73,8 @@ class EquilibriumFit(DistributionFit):
             raise InputError("--noise fits baselines, and --baseline holds one. Give one of them.")
         if self.fit_bottom and "bottom" in self.fix:
             raise InputError("--fit-bottom contradicts --fix bottom. Give one of them.")
+        if any(isinstance(each, GaussianPrior) and each.axis == "ff0" for each in self.prior):
+            raise InputError("Equilibrium does not depend on f/f0. Leave that --prior out.")
         if self.model == "single":
             unused = {
                 "--prior": self.prior,
@@ -124,7 +127,7 @@ class EquilibriumSimulation(Sample):
         None,
         number(0, 0.1, "cm"),
         "CM",
-        "How far the cell moves from the lowest speed to the highest. Default: as in a usual rotor.",
+        "How far the cell moves from the lowest speed to the highest. Default: a usual rotor's.",
     )
     scans: int = option(6, integer(1, 200), "N", "Scans at each speed, evenly spaced in time.")
     hours: float | None = option(
