@@ -1,5 +1,6 @@
 """The regularised distribution for a given prior."""
 
+from functools import partial
 from typing import NamedTuple
 
 import jax
@@ -7,9 +8,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from jaxsed import solvers
-from jaxsed._core.blocking import pad
+from jaxsed._core.blocking import bucket, pad
 from jaxsed.auc import priors
 from jaxsed.auc.inversion import Inversion
+from jaxsed.auc.resampling import square_root
+
+_LARGE = 512  # unknowns, which is well over the rank of a velocity kernel
 
 
 class Answer(NamedTuple):
@@ -49,5 +53,14 @@ def regularize(
         rows = pad(_roughness(inversion).T, size).T
         penalty = solvers.Tikhonov(prior, jax.device_put(pad(rows, max(size, len(rows)))))
     ratio = solvers.f_ratio(confidence, inversion.degrees_of_freedom)
-    found = solvers.regularize(equations, penalty, chi2_ratio=ratio, best=pad(inversion.best, size))
+    solve = partial(
+        solvers.regularize, equations, penalty, chi2_ratio=ratio, best=pad(inversion.best, size)
+    )
+    found = None
+    if method == "me" and size > _LARGE:
+        root = square_root(*map(np.asarray, equations[:2]))[0]
+        found = solve(root=pad(root.T, bucket(root.shape[1], _LARGE // 2)).T)
+    # The short cut loses precision on data without noise.
+    if found is None or not found.converged:
+        found = solve()
     return Answer(np.asarray(found.x)[: inversion.size], float(found.alpha), bool(found.converged))

@@ -48,8 +48,10 @@ class Experiment:
     is resampled without touching the points.
     """
 
-    def __init__(self, kernel: NDArray, data: NDArray, free: NDArray) -> None:
-        self.kernel, self.data, self.free = kernel, data, free
+    def __init__(
+        self, kernel: NDArray, data: NDArray, free: NDArray, tolerance: float = 0.3
+    ) -> None:
+        self.kernel, self.data, self.free, self.tolerance = kernel, data, free, tolerance
 
     @classmethod
     def of(cls, inversion: Inversion) -> "Experiment":
@@ -64,7 +66,9 @@ class Experiment:
     @cached_property
     def _padded(self) -> tuple[Any, Any]:
         size = whole_blocks(len(self.kernel))
-        kernel = pad(pad(self.kernel.T, min(size, bucket(len(self.data), 256))).T, size)
+        kernel = pad(
+            pad(self.kernel.T, size if size <= 256 else bucket(len(self.data), 128)).T, size
+        )
         return jax.device_put((kernel, kernel @ kernel.T))
 
     def draw(self, amounts: NDArray, count: int, rng: np.random.Generator) -> NDArray:
@@ -75,7 +79,11 @@ class Experiment:
         """One fit per row of ``data``, of the unknowns that are ``free``."""
         (kernel, gram), size = self._padded, len(self.kernel)
         rows, start = pad(np.transpose(data), kernel.shape[1]).T, pad(start, len(kernel))
-        shared = {"gram": gram, "free": pad(self.free & free, len(kernel))}
+        shared = {
+            "tolerance": self.tolerance,
+            "gram": gram,
+            "free": pad(self.free & free, len(kernel)),
+        }
         slots = bucket(int(np.count_nonzero(start)) + _SPARE_SLOTS, _FEWEST_SLOTS)
         x, chi2, todo = np.zeros((len(rows), size)), np.zeros(len(rows)), np.arange(len(rows))
         while len(todo):

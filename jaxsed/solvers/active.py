@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 import jax
 import jax.numpy as jnp
+from jax.typing import ArrayLike
 from jaxtyping import Array, Bool, Float, Int
 
 from jaxsed.solvers.nonnegative import Solution, positive_solver
@@ -31,16 +32,19 @@ def sparse_nnls(
     free: Bool[Array, " n"],
     index: Int[Array, " slot"],
     start: Float[Array, " slot"],
+    tolerance: ArrayLike = 0.0,
 ) -> Solution:
     """Minimise |x @ kernel - data|^2, from the amounts ``start`` of the unknowns ``index``.
 
     ``gram`` is kernel @ kernel.T. A solution with more terms than there are slots does not
-    converge. Slots that start at 0 are empty.
+    converge. Slots that start at 0 are empty. It stops within about ``tolerance`` of the least
+    chi2.
     """
     slots, moment = jnp.arange(len(index)), kernel @ data
     norms = jnp.sqrt(jnp.diag(gram))
     scale = jnp.where(free & (norms > 1e-7 * norms.max()), 1 / norms, 0.0)
-    negligible = 1e-11 * jnp.linalg.norm(data)
+    size = jnp.linalg.norm(data) + 1e-300
+    negligible = jnp.maximum(1e-11 * size, tolerance / (2 * size))
 
     def residual(index: Array, x: Array) -> Array:
         return data - x @ kernel[index]

@@ -14,7 +14,7 @@ from jax.typing import ArrayLike
 from jaxtyping import Array, Bool, Float
 
 from jaxsed.solvers.normal import NormalEquations
-from jaxsed.solvers.penalties import Penalty, Tikhonov
+from jaxsed.solvers.penalties import Entropy, Penalty, Tikhonov
 
 #: The objective is minimised to this fraction of y'y.
 GAP = 1e-14
@@ -45,7 +45,12 @@ class Iterate(NamedTuple):
 class Objective:
     """(chi2 + alpha * penalty) / y'y, and the path to its minimum over x >= 0."""
 
-    def __init__(self, problem: NormalEquations, penalty: Penalty) -> None:
+    def __init__(
+        self, problem: NormalEquations, penalty: Penalty, root: Array | None = None
+    ) -> None:
+        if root is not None and not isinstance(penalty, Entropy):
+            raise ValueError("root needs a penalty whose Hessian is diagonal, such as Entropy")
+        self._root = root
         self.problem, self.penalty, self.bending = problem, penalty, penalty.hessian()
         self.free = free = penalty.prior > 0
         self.total = jax.lax.stop_gradient(jnp.where(problem.total > 0, problem.total, 1.0))
@@ -65,6 +70,24 @@ class Objective:
     def gradient(self, x: Array, alpha: ArrayLike) -> Array:
         return self._plain_gradient(x) + self._pull(x, alpha)
 
+    def _newton(self, x: Array, barrier: Array, alpha: ArrayLike) -> Callable[[Array], Array]:
+        """Divides by the Hessian; given a root of low rank, by Woodbury's identity."""
+        if self._root is None:
+            hessian = (2 * self.problem.gram + alpha * self.bending(x)) / self.total
+            return positive_solver(self.free * self.free[:, None] * hessian + jnp.diag(barrier))
+        scale = jax.lax.rsqrt(self.free * alpha / (self.total * x) + barrier)
+        root = self._root * (self.free * scale * jnp.sqrt(2 / self.total))[:, None]
+        inner = positive_solver(jnp.eye(root.shape[1]) + root.T @ root)
+
+        def rough(vector: Array) -> Array:
+            return vector - root @ inner(vector @ root)
+
+        def solve(vector: Array) -> Array:
+            first = rough(scale * vector)
+            return scale * (first + rough(scale * vector - first - root @ (first @ root)))
+
+        return solve
+
     def first(self, alpha: ArrayLike) -> Iterate:
         x = self._start
         z = jnp.maximum(self.gradient(x, alpha), 1 / (len(x) * x))
@@ -72,13 +95,12 @@ class Objective:
 
     def follow(self, start: Iterate, alpha: ArrayLike, gap: ArrayLike = GAP) -> Iterate:
         """Mehrotra's method, as far as the point where x * gradient(x) = gap / n."""
-        floor, coupled = gap / len(self.free), self.free * self.free[:, None] / self.total
+        floor = gap / len(self.free)
 
         def step(state: Iterate) -> Iterate:
             x, z, pull = state.x, state.z, self._pull(state.x, alpha)
             slope = self._plain_gradient(x) + pull
-            hessian = coupled * (2 * self.problem.gram + alpha * self.bending(x))
-            solve = positive_solver(hessian + jnp.diag(z / x))
+            solve = self._newton(x, z / x, alpha)
 
             def toward(product: ArrayLike) -> tuple[Array, Array, Array]:
                 dx = solve(product / x - slope)

@@ -65,12 +65,12 @@ class _Search(NamedTuple):
     done: Array
 
 
-def _search(target: _Target, penalty: Penalty) -> _Search:
+def _search(target: _Target, penalty: Penalty, root: Array | None) -> _Search:
     """Newton's method in a bracket. It stops at the end of its reach if there is no root.
 
     Each solve starts from the last, and goes only as far as the error in alpha makes worthwhile.
     """
-    objective = Objective(target.problem, penalty)
+    objective = Objective(target.problem, penalty, root)
     unit = target.allowed / objective.total
 
     def step(state: _Search) -> _Search:
@@ -106,11 +106,13 @@ def regularize(
     *,
     chi2_ratio: ArrayLike,
     best: Float[ArrayLike, " n"] | None = None,
+    root: Float[Array, "n rank"] | None = None,
 ) -> Regularized:
     """Minimise chi2 + alpha * penalty over x >= 0, with alpha raising chi2 by ``chi2_ratio``.
 
     `f_ratio` gives the ratio for a confidence level. If even the prior fits that well, alpha is
     as large as makes a difference. ``best`` is the `nnls` solution, if that is known already.
+    With `Entropy`, a ``root`` of low rank, with gram = root @ root.T, saves most of the time.
     """
     if best is None:
         plain = nnls(problem, penalty.prior > 0)
@@ -119,12 +121,12 @@ def regularize(
     penalty = penalty.scaled(problem, plain.x)
     objective = Objective(problem, penalty)
     allowed = jnp.maximum((chi2_ratio - 1) * plain.chi2, _SMALLEST_RISE * problem.total + 1e-300)
-    guess = allowed / (penalty.value(plain.x) + 1e-100)
+    guess = 10 * allowed / (penalty.value(plain.x) + 1e-100)
     give = jnp.where(objective.free, 1 / jnp.diag(objective.bending(penalty.prior)), 0.0)
     ceiling = _STIFFEST * problem.gram.max() * give.mean()
     limits = jax.lax.stop_gradient((jnp.minimum(guess, ceiling), ceiling))
     target = _Target(problem, plain.x, allowed, *limits)
-    end = _search(*jax.lax.stop_gradient((target, penalty)))
+    end = _search(*jax.lax.stop_gradient((target, penalty, root)))
 
     def divide(linear: Callable[[Array], Array], y: Array) -> Array:
         slope = linear(jnp.ones(()))

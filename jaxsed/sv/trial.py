@@ -71,7 +71,7 @@ class Trial:
         count, size = len(self.free), whole_blocks(len(self.free))
         if len(self._mixing) > 1:
             gram, moment, _ = map(np.asarray, self.equations)
-            short = Experiment(*square_root(gram, moment), self.free)
+            short = Experiment(*square_root(gram, moment), self.free, 0.0)
             x, _, converged = short.fit_one(short.data, np.zeros(count))
             return x, bool(converged)
         padded = part(self.equations, np.arange(count), size)
