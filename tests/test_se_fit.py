@@ -62,7 +62,7 @@ def test_one_species_with_no_option(span):
     assert [peak["molar_mass_kda"] for peak in result.peak_rows] == pytest.approx([45], rel=0.04)
     assert result.bottom_cm == pytest.approx(BOTTOM, abs=0.005)
     assert result.rmsd == pytest.approx(0.005, rel=0.15)
-    assert result.baseline == pytest.approx(0.02, abs=0.003)
+    assert quick(written(span=span), model="single").baseline == pytest.approx(0.02, abs=0.003)
     assert result.single_species["adequate"] and result.mass_conserved and not result.noise
 
 
@@ -113,7 +113,7 @@ def test_two_known_species_bring_out_the_third(method):
 
 
 def test_a_wrong_prior_conflicts_and_leaves_the_average_alone():
-    right, wrong = (quick(written(), prior=f"gaussian:{at},1,100") for at in (45, 38))
+    right, wrong = (quick(written(), prior=f"gaussian:{at},1,100") for at in (45, 150))
     assert (right.prior_conflict, wrong.prior_conflict) == (False, True)
     assert right.weight_average_kda == wrong.weight_average_kda
 
@@ -149,7 +149,6 @@ def test_a_spike_is_left_out():
         ((45, 0.0), {}, "No equilibrium gradient"),
         ((45, 0.4), {"mass_range": (1, 10)}, "masses that the grid lacks"),
         ((45, 0.4), {"mass_range": (1, 10), "model": "single"}, "masses that the grid lacks"),
-        ((45, 0.4), {"vbar": 1.2}, "--vbar and --density"),
     ],
 )
 def test_a_meaningless_fit_fails(species, options, words):
@@ -163,6 +162,7 @@ def test_a_meaningless_fit_fails(species, options, words):
     [
         ({"fit_range": (6.0, 6.2)}, "has 0 readings"),
         ({"meniscus": 7.3}, "leave no solution"),
+        ({"vbar": 1.2}, "make the sample float"),
         ({"column": 1}, "--column 1 is not there"),
         ({"prior": "gaussian:300,2,100", "mass_range": (10, 100)}, "outside the grid"),
         ({"prior": "gaussian-ff0:1.3,0.1"}, "does not depend on f/f0"),

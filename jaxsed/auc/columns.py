@@ -115,7 +115,7 @@ def _smooth_stretches(picture: Picture) -> list[Stretch]:
     """What lies between the artefacts that most scans show."""
     rough, radii = picture.rough(), picture.radii
     breaks = []
-    for first, last in _runs(rough.any(axis=0), round(0.016 / STEP_CM)):
+    for first, last in _runs(rough.sum(axis=0) > 0, round(0.016 / STEP_CM)):
         present = ~np.isnan(picture.rows[:, first])
         votes = rough[:, first : last + 1].any(axis=1)
         if 2 * votes.sum() > (present | votes).sum():

@@ -183,17 +183,13 @@ def locate(
     fit_meniscus = origins["meniscus"] == "assumed" and "meniscus" not in settings.fix
     fit_meniscus = fit_meniscus and len(speeds) > 1 + fit_bottom
     beyond = 0.08 if origins["bottom"] == "seen" else 0.2
+    inner_limits = meniscus - 0.06, max(lowest, meniscus)
+    outer_limits = min(max(highest, bottom - 0.015), bottom), bottom + beyond
     return Geometry(
         meniscus=float(meniscus),
         bottom=float(bottom),
-        meniscus_limits=(meniscus - 0.06, max(lowest, meniscus))
-        if fit_meniscus
-        else (meniscus,) * 2,
-        bottom_limits=(
-            (min(max(highest, bottom - 0.015), bottom), bottom + beyond)
-            if fit_bottom
-            else (bottom, bottom)
-        ),
+        meniscus_limits=inner_limits if fit_meniscus else (meniscus, meniscus),
+        bottom_limits=outer_limits if fit_bottom else (bottom, bottom),
         origins=origins,
         shifts=shifts,
         ranges=ranges,

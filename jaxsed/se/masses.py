@@ -116,7 +116,7 @@ def _mixture_estimate(window: Refined) -> Estimate:
     count, size = len(window.free), scales(len(trial.at))[window.free]
     slopes = np.hstack([trial.slopes(window.free) / sigma, np.diag(1 / size)])
     rows = np.pad(np.vstack([trial.kernel, trial.problem.data]) / sigma, [(0, 0), (0, count)])
-    short = np.linalg.qr(np.vstack([slopes, rows]).T, mode="r")[count:, count:].T
+    short = np.asarray(np.linalg.qr(np.vstack([slopes, rows]).T, mode="r"))[count:, count:].T
     kernel, data = short[:-1], short[-1]
     weight = 1e3 * np.linalg.norm(data) / (mean * trial.amounts.sum())
 
@@ -129,7 +129,9 @@ def _mixture_estimate(window: Refined) -> Estimate:
     def end(edge: float) -> float:
         if misfit(edge) <= allowed:
             return float(edge)
-        root = brentq(lambda average: np.log(misfit(average) / allowed), mean, edge, rtol=1e-4)
+        root = brentq(
+            lambda average: np.log(misfit(average) / allowed), mean, edge, xtol=1e-4 * mean
+        )
         return float(root)  # pyright: ignore[reportArgumentType]
 
     return Estimate(mean, end(trial.masses[0]), end(trial.masses[-1]))

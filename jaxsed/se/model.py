@@ -124,7 +124,11 @@ class Trial:
     @property
     def variance(self) -> float:
         spare = self.problem.degrees_of_freedom - np.count_nonzero(self.amounts) - 1
-        return max(self.chi2 / max(spare, 1), _ROUNDING**2 * np.mean(self.problem.data**2), 1e-300)
+        return max(
+            self.chi2 / max(int(spare), 1),
+            _ROUNDING**2 * self.problem.total / len(self.residuals),
+            1e-300,
+        )
 
     @cached_property
     def inflation(self) -> float:

@@ -114,6 +114,18 @@ def _solve(problem: Problem) -> tuple[Refined, Refined]:
     return single, masses.every_mass(single.trial)
 
 
+def _check_direction(trial: Trial) -> None:
+    """Before further terms are tried, since time-invariant noise could hide the contradiction."""
+    if Trial(trial.problem, -trial.masses, trial.at).chi2 < trial.chi2 / 4:
+        ends = (
+            ("meniscus", "sink") if trial.problem.conditions.buoyancy > 0 else ("bottom", "float")
+        )
+        raise InputError(
+            "The signal rises toward the {}, but --vbar and --density make the sample {}. Correct "
+            "them, or check that sample and reference were not swapped.".format(*ends)
+        )
+
+
 def _visit(same: list[Scan], scans: Scans) -> tuple[list[Scan], float]:
     """The scans since the rotor last came to this speed, and roughly when it did."""
     own = {id(scan) for scan in same}
@@ -186,6 +198,7 @@ def survey(
     speeds = by_speed(scans)
     problem = _problem(speeds, column, scans.signal_type, sample, settings)
     single, widest = _solve(problem)
+    _check_direction(widest.trial)
     verdicts = _judge(speeds, scans, single.trial)
     used = [not verdict.far or settings.keep_unsettled for verdict in verdicts]
     if sum(used) < 1 + ("ti" in problem.noise):
