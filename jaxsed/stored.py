@@ -15,7 +15,7 @@ from jaxsed.io.scans import Scans
 
 _KINDS = {
     "sv fit": "jaxsed.sv.result:VelocityResult",
-    "sv isotherm": "jaxsed.sv.isotherm.result:IsothermResult",
+    "sv isotherm": "jaxsed.sv.binding.result:IsothermResult",
     "se fit": "jaxsed.se.result:EquilibriumResult",
 }
 

@@ -5,7 +5,7 @@ from typing import Any
 import typer
 
 import jaxsed
-from jaxsed.cli import running
+from jaxsed.cli import reactions, running
 from jaxsed.cli.options import given, with_options
 from jaxsed.cli.running import Json, Output, Overwrite, ScanPaths
 from jaxsed.settings.scans import ScanChoice
@@ -41,3 +41,6 @@ def simulate(
     """Write Beckman scan files of a mixture or a reacting system, with noise."""
     settings = given(VelocitySimulation, options)
     running.finish_simulation(lambda: jaxsed.sv.simulate(**settings), folder, overwrite, json)
+
+
+app.command()(reactions.isotherm)

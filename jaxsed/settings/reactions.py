@@ -1,11 +1,13 @@
-"""What is known of a fast reaction, as a prior for c(s)."""
+"""The quantities of a reaction, and what is known of a fast one as a prior for c(s)."""
 
 import math
 import re
+from collections.abc import Iterable
 from dataclasses import dataclass
+from typing import Any
 
 from jaxsed._core.errors import InputError
-from jaxsed.settings.fields import number
+from jaxsed.settings.fields import Check, number
 
 KD_LIMITS_UM = (1e-6, 1e6)
 
@@ -35,8 +37,26 @@ _FORMS = (
 )
 
 
-def usual_increments(s: tuple[float, ...]) -> tuple[float, ...]:
+def listed(check: Check, *counts: int) -> Check:
+    """A number for each component or species: a sequence, or text with commas between them."""
+
+    def each(value: Any) -> tuple[float, ...]:
+        parts = value.split(",") if isinstance(value, str) else value
+        parts = list(parts) if isinstance(parts, Iterable) else [parts]
+        if len(parts) not in counts:
+            wanted = " or ".join(map(str, counts))
+            raise ValueError(
+                f"give {wanted} numbers, not {len(parts)}. Put commas between them, and write "
+                "decimals with a point."
+            )
+        return tuple(map(check, parts))
+
+    return each
+
+
+def usual_increments(s: Iterable[float]) -> tuple[float, ...]:
     """Relative signal per mole of components of one shape, whose mass grows as s^1.5."""
+    s = tuple(s)
     return tuple((value / s[0]) ** 1.5 for value in s)
 
 

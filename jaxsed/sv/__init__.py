@@ -7,9 +7,11 @@ from jaxsed.io.runs import read
 from jaxsed.io.scans import Scan, Scans
 from jaxsed.settings.priors import DeltaPrior, FilePrior, GaussianPrior, TablePrior
 from jaxsed.settings.reactions import GilbertPrior
+from jaxsed.sv.binding.result import IsothermResult
 from jaxsed.sv.result import VelocityResult
 
 if TYPE_CHECKING:
+    from jaxsed.sv.binding.fitting import isotherm
     from jaxsed.sv.fitting import fit
     from jaxsed.sv.simulation import simulate
 
@@ -18,11 +20,13 @@ __all__ = [
     "FilePrior",
     "GaussianPrior",
     "GilbertPrior",
+    "IsothermResult",
     "Scan",
     "Scans",
     "TablePrior",
     "VelocityResult",
     "fit",
+    "isotherm",
     "read",
     "simulate",
 ]
@@ -30,7 +34,7 @@ __all__ = [
 
 def __getattr__(name: str) -> Any:
     """JAX loads only once something is computed."""
-    modules = {"fit": "fitting", "simulate": "simulation"}
+    modules = {"fit": "fitting", "isotherm": "binding.fitting", "simulate": "simulation"}
     if name not in modules:
         raise AttributeError(f"module 'jaxsed.sv' has no attribute {name!r}")
     return getattr(importlib.import_module(f"jaxsed.sv.{modules[name]}"), name)

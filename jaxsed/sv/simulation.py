@@ -7,68 +7,75 @@ import numpy as np
 from numpy.typing import NDArray
 
 from jaxsed._core.errors import InputError
+from jaxsed.auc.conditions import Conditions, conditions
+from jaxsed.auc.detector import Detector, wander
+from jaxsed.io.cleaning import CEILING_OD
 from jaxsed.io.scans import Scan, Scans
 from jaxsed.settings.simulation import VelocitySimulation
-from jaxsed.auc.conditions import conditions
-from jaxsed.sv.model import Model, Parameters, mixture
+from jaxsed.sv.model import Model, mixture
+from jaxsed.sv.parameters import Parameters
+from jaxsed.sv.reacting import Reaction
 from jaxsed.sv.rotor import USUAL_RPM_PER_S, Rotor
 
-#: Radial step (cm) and wavelength (nm) of each detector.
-_DETECTORS = {
-    "absorbance": (0.003, 280),
-    "interference": (0.0007, 675),
-    "fluorescence": (0.002, 488),
-}
-_LATTICE = 0.001  # cm; absorbance scans take their radii from it
-_CEILING_OD = 4.0
 
-
-def _rotor(settings: VelocitySimulation) -> Rotor:
+def _rotor(settings: VelocitySimulation, slowest: float) -> Rotor:
     ramp = settings.rpm / USUAL_RPM_PER_S if settings.ramp is None else settings.ramp
     rotor = Rotor(settings.rpm, ramp, np.zeros(0))
-    slowest = min(abs(s) for s, _, _ in settings.species)
     crossing = np.log(settings.bottom / settings.meniscus) / (1e-13 * slowest * rotor.omega2)
     interval = settings.interval or max(min(crossing, 86_400) / settings.scans, 1)
     return rotor._replace(times_s=np.round(ramp + interval * np.arange(1, settings.scans + 1)))
 
 
-def _profiles(settings: VelocitySimulation, rotor: Rotor, radii: NDArray) -> NDArray:
+def _inert(settings: VelocitySimulation, model: Model, radii: NDArray) -> NDArray:
     s, signal, ff0 = np.transpose(settings.species)
-    model = Model(rotor, conditions(settings, settings.celsius))
-    if (s * model.conditions.buoyancy < 0).any():
-        raise InputError(
-            "--species: s must be positive for a sample that sinks, and negative for one that "
-            "floats (vbar x density above 1). Check --vbar and --density."
-        )
     tables = model.tables(s, Parameters(settings.meniscus, settings.bottom, ff0))
-    return np.vstack([mixture(tile, signal) for tile in model.profiles(tables, radii)])
+    tiles = [mixture(tile, signal) for tile in model.profiles(tables, radii)]
+    return np.vstack(tiles)[: settings.scans]
+
+
+def _solution(
+    settings: VelocitySimulation, sample: Conditions, radii: NDArray
+) -> tuple[Rotor, NDArray, float]:
+    """The rotor, the signal [scan, radius] of everything in the cell, and that at the start."""
+    s = np.array([*(s for s, _, _ in settings.species), *settings.reacting_s])
+    if (s * sample.buoyancy < 0).any():
+        raise InputError(
+            "s must be positive for a sample that sinks, and negative for one that floats "
+            "(vbar x density above 1). Check --species, --reacting-s, --vbar and --density."
+        )
+    rotor = _rotor(settings, np.abs(s).min())
+    signals = np.zeros((settings.scans, len(radii)))
+    loading = sum(signal for _, signal, _ in settings.species)
+    if settings.reacting_s:
+        reaction = Reaction(settings, sample)
+        loading += reaction.loading_signal
+        if settings.optics == "absorbance" and not settings.ideal and loading >= CEILING_OD:
+            raise InputError(
+                f"The cell holds {loading:.3g} OD, and the detector ends at {CEILING_OD:g} OD. "
+                "Lower --signal-per-um, as another wavelength would, or use --optics interference."
+            )
+        signals += reaction.signals(rotor, radii)
+    if settings.species:
+        signals += _inert(settings, Model(rotor, sample), radii)
+    return rotor, signals * (radii >= settings.meniscus), loading
 
 
 def simulate(**options: Any) -> Scans:
-    """Scans of a mixture of ideal species. The options are those of `VelocitySimulation`."""
+    """Scans of ideal species, inert or reacting. The options are those of `VelocitySimulation`."""
     settings = VelocitySimulation(**options)
-    rng, rotor = np.random.default_rng(settings.seed), _rotor(settings)
-    usual_step, wavelength = _DETECTORS[settings.optics]
-    step = settings.radial_step or usual_step
-    real_absorbance = settings.optics == "absorbance" and not settings.ideal
-    spacing = min(_LATTICE, step) if real_absorbance else step
-    radii = np.round(np.arange(settings.meniscus - 0.15, settings.bottom + 1e-9, spacing), 4)
+    detector = Detector(settings.optics, settings.radial_step, settings.ideal)
+    radii = detector.radii(settings.meniscus - 0.15, settings.bottom)
+    rotor, signals, loading = _solution(settings, conditions(settings, settings.celsius), radii)
 
-    signals = _profiles(settings, rotor, radii)[: settings.scans] * (radii >= settings.meniscus)
-    if not settings.ideal:
-        height = 1.5 if real_absorbance else sum(signal for _, signal, _ in settings.species) / 2
-        offset = (radii - settings.meniscus) / 0.003
-        signals += height * np.exp(-(offset**2)) * (np.abs(offset) < 5)
-    wander = np.convolve(rng.standard_normal(len(radii) + 29), np.ones(30) / np.sqrt(30), "valid")
-    signals += settings.ti_noise * wander + rng.normal(0, settings.ri_noise, (settings.scans, 1))
+    rng = np.random.default_rng(settings.seed)
+    signals += detector.spike(radii, settings.meniscus, loading)
+    signals += settings.ti_noise * wander(len(radii), rng)
+    signals += rng.normal(0, settings.ri_noise, (settings.scans, 1))
     signals += rng.normal(0, settings.noise, signals.shape)
 
     scans = []
     for index, signal in enumerate(signals):
-        kept = np.ones(len(radii), bool)
-        if real_absorbance:
-            jittered = (np.arange(len(radii)) + rng.uniform(0, 0.7, len(radii))) * step / spacing
-            kept = np.isin(np.arange(len(radii)), jittered.astype(int)) & (signal < _CEILING_OD)
+        kept = detector.recorded(signal, rng)
         scans.append(
             Scan(
                 name=f"scan {index + 1}",
@@ -80,7 +87,7 @@ def simulate(**options: Any) -> Scans:
                 rpm=settings.rpm,
                 seconds=float(rotor.times_s[index]),
                 omega2t=float(rotor.omega2t[index]),
-                wavelength_nm=wavelength,
+                wavelength_nm=detector.wavelength_nm,
                 radii_cm=radii[kept],
                 signal=signal[kept],
             )

@@ -1,0 +1,196 @@
+"""A concentration series: a table with a row for each sample, as people type and save it."""
+
+import csv
+import hashlib
+import math
+import os
+import re
+from collections.abc import Iterable, Sequence
+from itertools import zip_longest
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from jaxsed._core.errors import InputError
+from jaxsed.io.columns import _number, read_columns
+from jaxsed.io.text import decode
+from jaxsed.io.titles import CONCENTRATIONS, UNIT, Title, is_header, read_titles, scale
+from jaxsed.settings.isotherm import folded
+
+MOST_ROWS = 500
+_MOST_BYTES = 2**20
+_LAYOUT = (
+    "Give a row of titles such as 'A (uM), B (uM), sw' or 'c (uM), result', then a row for each "
+    "sample."
+)
+_WITH_UNIT = re.compile(rf"(.*?)\s*({UNIT})?")
+#: Words between blanks. Quoted text is one word, and a unit in brackets stays with its title.
+_WORD = re.compile(r'"([^"]*)"|(\S+(?: (?:\([^)]*\)|\[\w?M\]))?)')
+
+
+class Row(NamedTuple):
+    where: str  # for messages
+    #: by the names in `titles`; concentrations are micromolar, and empty cells are left out
+    values: dict[str, Any]
+
+
+class Series(NamedTuple):
+    rows: list[Row]
+    columns: set[str]
+    warnings: list[str]
+    label: str = ""
+    checksum: str = ""
+    folder: Path = Path()
+
+
+def _value(cell: Any, title: Title, unit: str | None) -> Any:
+    """A number in the library's units, or NaN."""
+    stated = title.unit
+    if isinstance(cell, str):
+        found = _WITH_UNIT.fullmatch(" ".join(folded(cell).split()))
+        assert found
+        digits, stated = found[1].replace("\N{MINUS SIGN}", "-"), found[2] or stated
+        cell = _number(digits.replace(",", ".")) if digits != "n.d." else math.nan
+    value = math.nan if cell is None else float(cell)
+    return value * scale(title.name, stated, unit)
+
+
+def _row(where: str, titles: list[Title], cells: Sequence[Any], unit: str | None) -> Row:
+    values = {}
+    for title, cell in zip(titles, cells, strict=False):
+        if title.name == "result":
+            if cell and cell == cell:
+                values["result"] = cell
+        elif title.name:
+            try:
+                value = _value(cell, title, unit)
+            except (TypeError, ValueError) as error:
+                raise InputError(f"{where}, column {title.text!r}: {error}. Correct it.") from None
+            if not math.isnan(value):
+                values[title.name] = value
+    return Row(where, values)
+
+
+def from_cells(
+    name: str, header: Iterable[Any], lines: Sequence[tuple[str, Sequence[Any]]], unit: str | None
+) -> Series:
+    """``lines`` holds each row's place, in words, and its cells."""
+    titles = read_titles(name, [str(text) for text in header])
+    if not is_header(titles):
+        raise InputError(f"{name} lacks a column of concentrations or of results. {_LAYOUT}")
+    if not 1 <= len(lines) <= MOST_ROWS:
+        raise InputError(f"{name} has {len(lines)} samples. Give 1 to {MOST_ROWS}.")
+    rows = [_row(where, titles, cells, unit) for where, cells in lines]
+    largest = max(row.values.get(column, 0) for row in rows for column in CONCENTRATIONS)
+    stated = unit or any(title.unit for title in titles if title.name in CONCENTRATIONS)
+    if not stated and 0 < largest < 0.005:
+        raise InputError(
+            f"The concentrations in {name} state no unit and reach only {largest:g}, so they may "
+            "be molar. Give --unit M, or --unit uM if they are not."
+        )
+    unknown = ", ".join(repr(title.text[:40]) for title in titles if title.text and not title.name)
+    warnings = [f"Columns of {name} that were not used: {unknown}."] if unknown else []
+    return Series(rows, {title.name for title in titles if title.name}, warnings)
+
+
+def _split(line: str, delimiter: str) -> list[str]:
+    if delimiter == " ":
+        return [quoted or bare for quoted, bare in _WORD.findall(line)]
+    cells = next(csv.reader([line], delimiter=delimiter, skipinitialspace=True), [])
+    return [cell.strip() for cell in cells]
+
+
+def _find_header(name: str, lines: list[str]) -> tuple[int, str, list[str]] | None:
+    """The first line that names a concentration and a measurement, its delimiter and titles."""
+    for index, line in enumerate(lines[:100]):
+        for delimiter in "\t;,| ":
+            header = _split(line.lstrip("#"), delimiter)[:200]
+            if is_header(read_titles(name, header, strict=False)):
+                return index, delimiter, header
+    return None
+
+
+def _check_commas(titles: list[Title], lines: list[tuple[str, Sequence[str]]]) -> None:
+    """A comma is a decimal mark, unless other numbers have points."""
+    numbers = [
+        (where, cell)
+        for where, cells in lines
+        for title, cell in zip(titles, cells, strict=False)
+        if title.name not in ("", "result") and re.search(r"\d", cell)
+    ]
+    if any("." in cell for _, cell in numbers):
+        for where, cell in numbers:
+            if "," in cell:
+                raise InputError(
+                    f"{where}: the comma in {cell[:30]!r} may mark decimals or thousands. Use one "
+                    "decimal mark throughout, and no thousands separator."
+                )
+
+
+def _titled(name: str, lines: list[str], found: tuple[int, str, list[str]], unit: Any) -> Series:
+    start, delimiter, header = found
+    titles, body, skipped = read_titles(name, header), [], []
+    width = max(index for index, text in enumerate(header) if text) + 1
+    for number, line in enumerate(lines[start + 1 :], start + 2):
+        cells, where = _split(line, delimiter), f"{name}, line {number}"
+        used = [cell for title, cell in zip(titles, cells, strict=False) if title.name and cell]
+        if line.lstrip(' "').startswith("#") or used == [t.text for t in titles if t.name]:
+            continue
+        if not body and used and all(re.fullmatch(rf"\W*({UNIT})?\W*", folded(c)) for c in used):
+            header = [" ".join(pair).strip() for pair in zip_longest(header, cells, fillvalue="")]
+        elif len(used) > 1 or (used and re.match(r"[-+.,]?\d", used[0])):
+            if any(cells[width:]) or (delimiter == " " and len(cells) < width):
+                raise InputError(
+                    f"{where} has {len(cells)} fields under {width} titles. Separate the columns "
+                    "with tabs or semicolons, or write decimals with a point."
+                )
+            body.append((where, cells))
+        elif used and re.search(r"\d", line):
+            skipped.append(f"{where} was taken for a remark, not a sample.")
+    _check_commas(titles, body)
+    series = from_cells(name, header, body, unit)
+    return series._replace(warnings=series.warnings + skipped[:5])
+
+
+def _untitled(name: str, text: str, unit: str | None, two_components: bool) -> Series:
+    """Concentrations, sw and perhaps its error."""
+    try:
+        table = read_columns(text + "\n", path=name, first_line=1)[0]
+    except InputError:
+        raise InputError(f"{name} has no column titles that jaxsed knows. {_LAYOUT}") from None
+    header = ["a", "b", "sw", "error"] if two_components else ["a", "sw", "error"]
+    worded = re.search(r"^[^#\n]*[^\W\d_eE]", text, re.MULTILINE)
+    if worded or not len(table) or table.shape[1] not in (len(header) - 1, len(header)):
+        raise InputError(f"{name} has no column titles that jaxsed knows. {_LAYOUT}")
+    if table.shape[1] == 3 and not two_components and (table[:, 2] > 0.2 * table[:, 1]).any():
+        raise InputError(
+            f"{name} has three columns without titles. Add titles or, if they are A, B and sw, "
+            "give --s-b."
+        )
+    rows = [(f"{name}, row {index + 1}", row) for index, row in enumerate(table.tolist())]
+    return from_cells(name, header[: table.shape[1]], rows, unit)
+
+
+def read_series(
+    path: str | os.PathLike, *, unit: str | None = None, two_components: bool = False
+) -> Series:
+    """``unit`` and ``two_components`` stand in for what the titles do not say."""
+    name = os.fspath(path)
+    try:
+        with Path(path).open("rb") as file:
+            raw = file.read(_MOST_BYTES + 1)
+    except OSError as error:
+        raise InputError(f"Cannot read {name}: {error.strerror}. {_LAYOUT}") from None
+    if len(raw) > _MOST_BYTES:
+        raise InputError(f"{name} is over 1 MiB, which is too large for a concentration series.")
+    if raw.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0")):
+        raise InputError(f"{name} is a workbook or an archive. Save the sheet as CSV.")
+    text = decode(raw, name).lstrip("\ufeff").rstrip("\x1a\0")
+    lines = text.splitlines()
+    if len(lines) > 20 * MOST_ROWS or max(map(len, lines), default=0) > 10_000:
+        raise InputError(f"{name} is too long for a series of at most {MOST_ROWS} samples.")
+    if found := _find_header(name, lines):
+        series = _titled(name, lines, found, unit)
+    else:
+        series = _untitled(name, "\n".join(lines), unit, two_components)
+    checksum = hashlib.sha256(raw).hexdigest()
+    return series._replace(label=Path(path).name, checksum=checksum, folder=Path(path).parent)
