@@ -116,7 +116,8 @@ def _solve(problem: Problem) -> tuple[Refined, Refined]:
 
 def _check_direction(trial: Trial) -> None:
     """Before further terms are tried, since time-invariant noise could hide the contradiction."""
-    if Trial(trial.problem, -trial.masses, trial.at).chi2 < trial.chi2 / 4:
+    opposite = -np.geomspace(*masses.visible(trial.problem, trial.at), 32)
+    if Trial(trial.problem, opposite, trial.problem.start).chi2 < trial.chi2 / 4:
         ends = (
             ("meniscus", "sink") if trial.problem.conditions.buoyancy > 0 else ("bottom", "float")
         )
@@ -158,7 +159,10 @@ def _relaxed(trial: Trial, settings: EquilibriumFit) -> dict[str, Problem]:
             found[term] = problem.changed(noise=(*problem.noise, term))
     if settings.loading is None and problem.conserved:
         found["loading"] = problem.changed(conserved=False)
-    return found
+    # A baseline for each radius and a loading for each speed would together fit almost anything.
+    return {
+        term: p for term, p in found.items() if p.conserved or "ti" not in p.noise or term == "ri"
+    }
 
 
 def _next_term(trial: Trial, settings: EquilibriumFit) -> tuple[str, Refined, Refined] | None:
