@@ -6,7 +6,6 @@ import math
 import os
 import re
 from collections.abc import Iterable, Sequence
-from itertools import zip_longest
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -25,6 +24,9 @@ _LAYOUT = (
 _WITH_UNIT = re.compile(rf"(.*?)\s*({UNIT})?")
 #: Words between blanks. Quoted text is one word, and a unit in brackets stays with its title.
 _WORD = re.compile(r'"([^"]*)"|(\S+(?: (?:\([^)]*\)|\[\w?M\]))?)')
+
+_THOUSANDS = re.compile(r"[1-9]\d{0,2}[.,]\d{3}")
+_REMARK = re.compile(r"#(?![A-Z/0]+[!?]?$|\d+$)|(total|sum|mean|average)\W*$", re.IGNORECASE)
 
 
 class Row(NamedTuple):
@@ -109,21 +111,36 @@ def _find_header(name: str, lines: list[str]) -> tuple[int, str, list[str]] | No
     return None
 
 
-def _check_commas(titles: list[Title], lines: list[tuple[str, Sequence[str]]]) -> None:
-    """A comma is a decimal mark, unless other numbers have points."""
+def _check_marks(titles: list[Title], lines: list[tuple[str, Sequence[str]]]) -> None:
+    """A comma or a point marks decimals, unless something suggests that it may mark thousands."""
     numbers = [
-        (where, cell)
+        (where, found[0])
         for where, cells in lines
         for title, cell in zip(titles, cells, strict=False)
-        if title.name not in ("", "result") and re.search(r"\d", cell)
+        if title.name not in ("", "result") and (found := re.search(r"[.,]?\d[\d.,]*", cell))
     ]
-    if any("." in cell for _, cell in numbers):
-        for where, cell in numbers:
-            if "," in cell:
-                raise InputError(
-                    f"{where}: the comma in {cell[:30]!r} may mark decimals or thousands. Use one "
-                    "decimal mark throughout, and no thousands separator."
-                )
+    clear = "".join(digits for _, digits in numbers if not _THOUSANDS.fullmatch(digits))
+    pointed = any("." in digits for _, digits in numbers)
+    hundreds = any(re.fullmatch(r"\d{3}", digits) for _, digits in numbers)
+    for where, digits in numbers:
+        comma = "," in digits and (pointed or "," not in clear)
+        if comma or ("." in digits and hundreds and "." not in clear):
+            raise InputError(
+                f"{where}: the mark in {digits[:30]!r} may be for decimals or for thousands. Use "
+                "one decimal mark throughout, without thousands separators or trailing zeros."
+            )
+
+
+def _with_units(titles: list[Title], cells: list[str]) -> list[str] | None:
+    """The titles, if ``cells`` are a row of their units."""
+    header = []
+    for title, cell in zip(titles, cells + [""] * len(titles), strict=False):
+        found = re.fullmatch(rf"[-(\[ ]*({UNIT})?[)\]]*", folded(cell))
+        if title.name and not found:
+            return None
+        unit = found[1] if found and title.name and not title.unit else None
+        header.append(f"{title.text} ({unit})" if unit else title.text)
+    return header
 
 
 def _titled(name: str, lines: list[str], found: tuple[int, str, list[str]], unit: Any) -> Series:
@@ -133,34 +150,38 @@ def _titled(name: str, lines: list[str], found: tuple[int, str, list[str]], unit
     for number, line in enumerate(lines[start + 1 :], start + 2):
         cells, where = _split(line, delimiter), f"{name}, line {number}"
         used = [cell for title, cell in zip(titles, cells, strict=False) if title.name and cell]
-        if line.lstrip(' "').startswith("#") or used == [t.text for t in titles if t.name]:
+        repeated = used == [title.text for title in titles if title.name]
+        if not used or repeated or line.lstrip(' "').startswith("# "):
             continue
-        if not body and used and all(re.fullmatch(rf"\W*({UNIT})?\W*", folded(c)) for c in used):
-            header = [" ".join(pair).strip() for pair in zip_longest(header, cells, fillvalue="")]
-        elif len(used) > 1 or (used and re.match(r"[-+.,]?\d", used[0])):
-            if any(cells[width:]) or (delimiter == " " and len(cells) < width):
-                raise InputError(
-                    f"{where} has {len(cells)} fields under {width} titles. Separate the columns "
-                    "with tabs or semicolons, or write decimals with a point."
-                )
-            body.append((where, cells))
-        elif used and re.search(r"\d", line):
+        if not body and (longer := _with_units(titles, cells)):
+            header = longer
+        elif _REMARK.match(cells[0]) or (used == cells[:1] and not re.match(r"\W?\d", used[0])):
             skipped.append(f"{where} was taken for a remark, not a sample.")
-    _check_commas(titles, body)
+        elif any(cells[width:]) or (delimiter == " " and len(cells) < width):
+            raise InputError(
+                f"{where} has {len(cells)} fields under {width} titles. Separate the columns "
+                "with tabs or semicolons, or write decimals with a point."
+            )
+        else:
+            body.append((where, cells))
+    _check_marks(titles, body)
     series = from_cells(name, header, body, unit)
     return series._replace(warnings=series.warnings + skipped[:5])
 
 
 def _untitled(name: str, text: str, unit: str | None, two_components: bool) -> Series:
     """Concentrations, sw and perhaps its error."""
+    first = text.strip().partition("\n")[0][:60]
+    cause = f"starts with {first!r} and has no known column titles" if first else "is empty"
+    refusal = InputError(f"{name} {cause}. {_LAYOUT}")
     try:
         table = read_columns(text + "\n", path=name, first_line=1)[0]
     except InputError:
-        raise InputError(f"{name} has no column titles that jaxsed knows. {_LAYOUT}") from None
+        raise refusal from None
     header = ["a", "b", "sw", "error"] if two_components else ["a", "sw", "error"]
     worded = re.search(r"^[^#\n]*[^\W\d_eE]", text, re.MULTILINE)
     if worded or not len(table) or table.shape[1] not in (len(header) - 1, len(header)):
-        raise InputError(f"{name} has no column titles that jaxsed knows. {_LAYOUT}")
+        raise refusal
     if table.shape[1] == 3 and not two_components and (table[:, 2] > 0.2 * table[:, 1]).any():
         raise InputError(
             f"{name} has three columns without titles. Add titles or, if they are A, B and sw, "

@@ -1,5 +1,6 @@
 """Settings of the fit of a concentration series."""
 
+import re
 import unicodedata
 from dataclasses import dataclass
 from typing import Any
@@ -12,12 +13,15 @@ MICROMOLAR = {"pm": 1e-6, "nm": 1e-3, "um": 1.0, "mm": 1e3, "m": 1e6}
 #: What is measured in each sample: the columns of a series, and their names for ``use``.
 MEASURES = {"sw": "sw", "reaction_s": "reaction-s", "reaction_fraction": "amplitude"}
 
+#: Micro and mu, also as they look once they have passed through a Western or Japanese code page.
+_MICRO = re.compile("[\xc2\uff82]?[\xb5\uff75]|[\u03bc\u039c]|\xce[\xbc\u0153]|\uff8e\uff7c")
+
 check_dilution = number(0.5, 1, "", "Give a factor, such as 0.9.")
 
 
 def folded(text: str) -> str:
     """In lower case, with u for micro and no subscripts."""
-    return unicodedata.normalize("NFKC", text).casefold().replace("\N{GREEK SMALL LETTER MU}", "u")
+    return unicodedata.normalize("NFKC", _MICRO.sub("u", text)).casefold()
 
 
 def _unit(value: Any) -> str:
