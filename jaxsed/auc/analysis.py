@@ -25,9 +25,6 @@ class Analysis(NamedTuple):
     #: fields of a `DistributionResult`
     values: dict[str, Any]
 
-    def fields(self) -> dict[str, Any]:
-        return self.values
-
     @property
     def rows(self) -> list[Row]:
         """Those of the peaks, the ranges and the whole, for a workflow to add its columns to."""
@@ -109,7 +106,7 @@ def analyse(
         experiment, total = Experiment.of(inversion), values["total_signal"]
         best = experiment.fit_one(experiment.data, inversion.best)
         if count:
-            resampled = experiment.fit(experiment.draw(best.x, count, rng), best.x).x
+            resampled = intervals.resample(inversion, experiment, best.x, count, rng)
             values = _tables(inversion, np.vstack([amounts, resampled]), peaks, settings.integrate)
             for row, ends in zip(values["range_rows"], settings.integrate, strict=True):
                 if found := intervals.detection_limit(

@@ -22,6 +22,8 @@ _MISPLACED = 0.1
 #: A peak is missing if removing it raises chi2 by less than the first, while giving it _PRESENT
 #: of the signal raises chi2 by more than the second.
 _UNSEEN, _EXCLUDED, _PRESENT = 2.7, 9.0, 0.02
+#: How far the mean of an approximate peak may be off, as a share of it.
+_APPROXIMATE = 0.04
 
 
 class Conflict(NamedTuple):
@@ -68,7 +70,7 @@ class _Test:
         self.owner = np.repeat(np.arange(-1, len(claims)), [len(block) for block in blocks])
         free = np.append(plain.free, np.ones(len(self.owner), bool))
         self.experiment = Experiment(
-            np.vstack([plain.kernel, self.shapes @ plain.kernel]), plain.data, free
+            np.vstack([plain.kernel, self.shapes @ plain.kernel]), plain.data, free, tolerance=0.0
         )
 
     def beside(self, claim: _Claim) -> NDArray:
@@ -121,6 +123,22 @@ def _is_missing(test: _Test, number: int, null: Fits, total: float) -> bool:
     return bool(trials.chi2.min() - null.chi2 > _EXCLUDED)
 
 
+def _shifted(test: _Test, claim: _Claim, resampled: NDArray, total: float) -> str | None:
+    """Whether the signal that is closest to an approximate peak has another mean than it has."""
+    axis, centre = claim.axis, claim.peak.centre
+    rivals = [other.peak.centre for other in test.claims if other.axis is axis]
+    closest = np.abs(axis.grid - centre) <= np.abs(axis.grid[:, None] - rivals).min(axis=1)
+    amounts = test.inversion.onto(axis, resampled) * (claim.near & closest)
+    signal, start = amounts.sum(axis=1), f"The prior expects a boundary at {axis.words(centre)}"
+    if np.quantile(signal, 1 - _LEVEL) < _PRESENT * total:
+        return f"{start}, but the data show none there."
+    means = amounts @ axis.grid / (signal + 1e-300)
+    low, middle, high = np.quantile(means, [_LEVEL / 2, 0.5, 1 - _LEVEL / 2])
+    if max(low - centre, centre - high) > _APPROXIMATE * abs(centre):
+        return f"{start}, but the data put it at {axis.words(float(f'{middle:.3g}'))}."
+    return None
+
+
 def find_conflict(
     inversion: Inversion,
     experiment: Experiment,
@@ -139,6 +157,11 @@ def find_conflict(
     if not claims:
         return Conflict(None, [])
     test = _Test(inversion, experiment, claims)
+    if approximate := [claim for claim in claims if claim.peak.approximate]:
+        resampled = experiment.fit(experiment.draw(best.x, _RESAMPLES, rng), best.x).x
+        shifts = (_shifted(test, c, resampled, total) for c in approximate if c.peak.named)
+        # What is near an approximate peak need not lie on it, so no other peak can be judged.
+        return Conflict(None, list(filter(None, shifts)))
     start, on_peaks = np.pad(best.x, (0, len(test.owner))), test.on_peaks(claims)
     null = test.fit(start, on_peaks)
 
@@ -151,7 +174,7 @@ def find_conflict(
         data = test.experiment.draw(null.x, _RESAMPLES, rng)
         held, loose = (test.experiment.fit(data, null.x, free).chi2 for free in (on_peaks, True))
         p_value = (1 + np.count_nonzero(held - loose >= rise - 1e-3)) / (1 + _RESAMPLES)
-    sentences = list(said.values()) if p_value <= _LEVEL else []
+    sentences = list(said.values()) if p_value < _LEVEL else []
     for number, claim in enumerate(claims):
         if claim.peak.named and not sentences and _is_missing(test, number, null, total):
             sentences.append(

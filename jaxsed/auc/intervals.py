@@ -3,13 +3,18 @@
 import numpy as np
 from numpy.typing import NDArray
 
+from jaxsed._core.blocking import pad, whole_blocks
+from jaxsed._core.polynomials import lagrange_basis
+from jaxsed.auc.axis import Axis
 from jaxsed.auc.inversion import Inversion
 from jaxsed.auc.resampling import Experiment
 from jaxsed.auc.result import Row
 
-_TAIL = 0.025
+_COVERAGE = 0.95
 #: The rates of false alarms and of misses at the limit of detection.
 _RISK = 0.05
+#: A kernel can be interpolated across steps up to this share of the axis's resolution.
+_SMOOTH = 0.7
 
 
 def plain(value: NDArray | float) -> float | None:
@@ -17,14 +22,57 @@ def plain(value: NDArray | float) -> float | None:
 
 
 def with_interval(name: str, values: NDArray) -> Row:
-    """The first value, and an interval that holds it and 95% of the rest. NaN has no meaning."""
-    estimate, others = values[0], values[1:][np.isfinite(values[1:])]
+    """The first value, and the shortest interval that holds it and 95% of the resampled ones.
+
+    Those come last. The second value, if there are any, is the one that they scatter about.
+    """
+    estimate, others = values[0], np.sort(values[2:][np.isfinite(values[2:])])
     ends = [np.nan, np.nan]
     if len(others) and np.isfinite(estimate):
-        low, high = np.quantile(others, [_TAIL, 1 - _TAIL], method="weibull")
-        ends = [min(low, estimate), max(high, estimate)]
+        # The bound at 0 shifts noisy fits, and it has shifted the fit of the data once already.
+        others = np.clip(others + np.nan_to_num(values[1] - np.median(others)), *others[[0, -1]])
+        # n values cut the line into n + 1 equally likely parts.
+        span = round(_COVERAGE * (len(others) + 1))
+        cuts = np.concatenate([[min(estimate, others[0])], others, [max(estimate, others[-1])]])
+        low, high = np.minimum(cuts[:-span], estimate), np.maximum(cuts[span:], estimate)
+        ends = [end[np.argmin(high - low)] for end in (low, high)]
     names = name, f"{name}_ci_low", f"{name}_ci_high"
     return dict(zip(names, map(plain, (estimate, *ends)), strict=True))
+
+
+def _halfway(axis: Axis) -> tuple[NDArray, NDArray]:
+    """[point between, grid point]: its kernel as a cubic of its neighbours', and its amounts."""
+    grid, size = axis.grid, len(axis.grid)
+    smooth = (np.diff(grid) < _SMOOTH * axis.resolution[1:])[1:-1] & (grid[:-3] * grid[3:] > 0)
+    kernels, amounts = np.zeros((2, np.count_nonzero(smooth), size))
+    for row, first in enumerate(np.flatnonzero(smooth)):
+        near = grid[first : first + 4] - grid[first + 1 : first + 3].mean()
+        kernels[row, first : first + 4] = lagrange_basis(near / np.ptp(near), np.zeros(1))[0]
+        amounts[row, first + 1 : first + 3] = 0.5
+    return kernels, amounts
+
+
+def resample(
+    inversion: Inversion,
+    experiment: Experiment,
+    best: NDArray,
+    count: int,
+    rng: np.random.Generator,
+) -> NDArray:
+    """[fit, unknown]: the unregularised fit of the data, then those with fresh noise added.
+
+    A species between two grid points is sharper than their mixture, which would bias these fits
+    by as much as noise does. So they may also use the points halfway, unless shapes can vary.
+    """
+    noisy = experiment.data + rng.standard_normal((count, len(experiment.data)))
+    if inversion.shapes:
+        return np.vstack([best, experiment.fit(noisy, best).x])
+    kernels, amounts = (np.vstack([np.eye(len(best)), part]) for part in _halfway(inversion.axis))
+    # Padding to one size keeps the number of programs to compile small.
+    kernels, amounts = (pad(part, 2 * whole_blocks(inversion.size)) for part in (kernels, amounts))
+    finer = Experiment(kernels @ experiment.kernel, experiment.data, amounts @ experiment.free > 0)
+    start = finer.fit_one(finer.data, pad(best, len(amounts))).x
+    return np.vstack([start, finer.fit(noisy, start).x]) @ amounts
 
 
 def ratio(above: NDArray, below: NDArray) -> NDArray:
@@ -34,7 +82,7 @@ def ratio(above: NDArray, below: NDArray) -> NDArray:
 def integral(
     name: str, limits: tuple[float, float], amounts: NDArray, positions: NDArray, total: NDArray
 ) -> Row:
-    """A row of a table. ``amounts`` is [fit, species]: the result, then the resampled fits."""
+    """A row of a table. ``amounts`` is [fit, species], in the order of `with_interval`."""
     signal = amounts.sum(axis=1)
     return (
         with_interval(name, ratio((amounts * positions).sum(axis=1), signal))

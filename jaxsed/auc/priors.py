@@ -34,6 +34,8 @@ class Expected(NamedTuple):
     on_ff0: bool = False
     #: whether the user named it, so that it has to lie on the grid and be found in the data
     named: bool = True
+    #: whether it is true to the mean position of its signal, but not to the shape
+    approximate: bool = False
 
     @property
     def centre(self) -> float:
@@ -126,11 +128,6 @@ def expectations(priors: Iterable[Prior], quantity: str) -> list[Expected]:
         elif not isinstance(prior, DeltaPrior):
             raise InputError(f"The prior {prior} describes sedimentation velocity. Leave it out.")
     return found
-
-
-def reach(priors: Iterable[Prior], quantity: str = "molar_mass_kda") -> list[float]:
-    """The positions that an automatic grid should cover."""
-    return [peak.centre for peak in expectations(priors, quantity) if peak.named]
 
 
 def check_inside(expected: list[Expected], axis: Axis) -> None:

@@ -1,9 +1,12 @@
 """A distribution with its peaks, beside its prior and the answer without that prior."""
 
 import textwrap
+from collections.abc import Callable
+from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
+from matplotlib.figure import Figure
 
 from jaxsed.auc.result import DistributionResult
 
@@ -46,9 +49,10 @@ def draw_distribution(axes: Axes, result: DistributionResult, *, symbol: str, un
     ]
     low, high = _limits(result, [peak[name] for peak, _ in major])
     for peak, summit in major:
-        # The label of a close neighbour moves aside, away from it.
+        # The label of a close neighbour moves aside, away from it, as does one at an end.
         gaps = x[summit] - x[[other for _, other in major]]
         side = np.sign(gaps[np.abs(gaps) < 0.09 * (high - low)].sum())
+        side = {0: 1, 19: -1}.get(min(int(20 * (x[summit] - low) / (high - low)), 19), side)
         axes.annotate(
             f"{peak[name]:.{4 if peak[name] >= 1000 else 3}g} {unit}\n{peak['fraction']:.1%}",
             (x[summit], c[summit]),
@@ -62,3 +66,10 @@ def draw_distribution(axes: Axes, result: DistributionResult, *, symbol: str, un
         axes.axvspan(row[f"{name}_low"], row[f"{name}_high"], color=ACCENT, alpha=0.07, lw=0)
     axes.set(xlim=(low, high), ylim=(0, 1.2 * top), ylabel=f"{symbol} ({result.unit}/{unit})")
     plain(axes)
+
+
+def panel(draw: Callable[[Axes, Any], None], result: DistributionResult) -> Figure:
+    """A figure of one plot, as wide as the report."""
+    figure = Figure(figsize=(7, 3.8))
+    draw(figure.add_axes((0.13, 0.14, 0.85, 0.79)), result)
+    return figure

@@ -23,7 +23,7 @@ def number(value: float | None, digits: int) -> str:
 def with_interval(row: Row, name: str, digits: int, scale: float = 1.0) -> str:
     """A value and its interval, with as many decimals as the interval's width calls for."""
     value, low, high = (row.get(name + end) for end in ("", "_ci_low", "_ci_high"))
-    if value is None or low is None or high is None or low == high:
+    if value is None or low is None or high is None or high - low <= 1e-9 * abs(value):
         return number(None if value is None else scale * value, digits)
     width = scale * max(high - low, 1e-4 * abs(value))
     decimals = min(max(-math.floor(math.log10(width / 3)), 0), 6)

@@ -38,6 +38,12 @@ class VelocityFit(DistributionFit):
     """Options of `jaxsed.sv.fit`. Whatever is None comes from the data."""
 
     model: str = option("cs", choice(*MODELS), "|".join(MODELS), "What to fit.")
+    regularization: str = option(
+        None,
+        choice("me", "tp", "none"),
+        "me|tp|none",
+        "Maximum entropy or Tikhonov-Phillips. Default: me, and tp for ls-g.",
+    )
     s_range: tuple[float, float] | None = option(
         None, interval(_s), "LO:HI", "An even grid over these s values. Negative s floats."
     )
@@ -70,6 +76,9 @@ class VelocityFit(DistributionFit):
 
     def __post_init__(self) -> None:
         super().__post_init__()
+        if not self.regularization:
+            # Steps do not overlap, so nothing but a penalty on curvature makes them smooth.
+            object.__setattr__(self, "regularization", "tp" if self.model == "ls-g" else "me")
         for name, model in _OWNERS.items():
             if getattr(self, name) not in (None, ()) and self.model != model:
                 raise InputError(f"{flag_name(name)} belongs to --model {model}. Add that.")

@@ -24,7 +24,8 @@ def expectations(given: Iterable[Prior]) -> list[priors.Expected]:
     found = []
     for prior in given:
         if isinstance(prior, GilbertPrior):
-            found += priors.boundaries(str(prior), gilbert.boundaries(prior), prior.fold)
+            peaks = priors.boundaries(str(prior), gilbert.boundaries(prior), prior.fold)
+            found += [peak._replace(approximate=True) for peak in peaks]
         else:
             found += priors.expectations([prior], "s")
     return found

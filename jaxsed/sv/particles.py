@@ -49,7 +49,7 @@ def describe_peaks(analysis: Analysis, trial: Trial, axis: Axis) -> None:
 
 
 def _resampled(plan: Plan, trial: Trial) -> tuple[NDArray, NDArray, float]:
-    """Amounts and parameters of the fit, then of resampled fits, which are linear in the noise."""
+    """Amounts and parameters of the fit (twice), then of resampled fits, to first order."""
     inversion, count = invert(plan, trial), plan.settings.resamples
     present = np.append(trial.amounts > 0, np.ones(len(inversion.scales), bool))
     precision = np.asarray(inversion.joint.gram) / (inversion.variance * inversion.inflation**2)
@@ -58,8 +58,8 @@ def _resampled(plan: Plan, trial: Trial) -> tuple[NDArray, NDArray, float]:
     )
     noise = np.random.default_rng(plan.settings.seed).standard_normal((present.sum(), count))
     shifts = np.linalg.solve(np.linalg.cholesky(precision[np.ix_(present, present)]).T, noise)
-    values = np.tile(np.append(trial.amounts, trial.at.vector), (count + 1, 1))
-    values[1:, np.append(trial.amounts > 0, loose(plan))] += shifts.T
+    values = np.tile(np.append(trial.amounts, trial.at.vector), (count + 2, 1))
+    values[2:, np.append(trial.amounts > 0, loose(plan))] += shifts.T
     amounts, parameters = np.split(values, [len(trial.s)], axis=1)
     return np.maximum(amounts, 0), parameters, inversion.inflation
 

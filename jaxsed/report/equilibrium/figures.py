@@ -9,7 +9,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from jaxsed.auc.result import Row
-from jaxsed.report.distribution import ACCENT, draw_distribution, plain
+from jaxsed.report.distribution import ACCENT, draw_distribution, panel, plain
 from jaxsed.report.layout import Plate
 from jaxsed.se.result import EquilibriumResult
 
@@ -88,11 +88,6 @@ def overview(result: EquilibriumResult) -> Figure:
 
 
 def plates(result: EquilibriumResult) -> list[Plate]:
-    def panel(draw: Any) -> Figure:
-        figure = Figure(figsize=(7, 3.8))
-        draw(figure.add_axes((0.13, 0.14, 0.85, 0.79)), result)
-        return figure
-
     fit = Figure(figsize=(7, 5.2))
     _draw_fit(fit, result, 0.13, 0.98)
     found = [
@@ -101,7 +96,7 @@ def plates(result: EquilibriumResult) -> list[Plate]:
             "Molar mass",
             "The bar is the weight average's 95% interval. The width of a peak shows what the "
             "data cannot resolve, and need not mean that the sample is a mixture.",
-            panel(_draw_masses),
+            panel(_draw_masses, result),
         ),
         Plate("fit", "Fit", "The last scan at each speed, its fit and the residuals.", fit),
         Plate(
@@ -109,10 +104,12 @@ def plates(result: EquilibriumResult) -> list[Plate]:
             "Cell",
             "The whole scans. The fit range is shaded, and those of other columns more lightly. "
             "The meniscus and the bottom are those at the lowest speed.",
-            panel(_draw_cell),
+            panel(_draw_cell, result),
         ),
     ]
     if result.approach.shape[1] > len(result.speeds):
         caption = "A speed has reached equilibrium once its curve has levelled off."
-        found.append(Plate("approach", "Approach to equilibrium", caption, panel(_draw_approach)))
+        found.append(
+            Plate("approach", "Approach to equilibrium", caption, panel(_draw_approach, result))
+        )
     return found

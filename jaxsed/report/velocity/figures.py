@@ -1,6 +1,6 @@
 """Figures of a sedimentation velocity fit."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
@@ -10,7 +10,7 @@ from matplotlib.collections import LineCollection
 from matplotlib.figure import Figure
 from numpy.typing import NDArray
 
-from jaxsed.report.distribution import ACCENT, draw_distribution, plain
+from jaxsed.report.distribution import ACCENT, draw_distribution, panel, plain
 from jaxsed.report.layout import Plate
 from jaxsed.report.velocity import shapes
 from jaxsed.report.velocity.words import SYMBOLS
@@ -124,12 +124,6 @@ def overview(result: VelocityResult) -> Figure:
     return figure
 
 
-def _single(draw: Callable[[Axes, VelocityResult], None], result: VelocityResult) -> Figure:
-    figure = Figure(figsize=(7, 3.8))
-    draw(figure.add_axes((0.13, 0.14, 0.85, 0.79)), result)
-    return figure
-
-
 def plates(result: VelocityResult) -> list[Plate]:
     fit = Figure(figsize=(7, 6))
     _draw_fit(fit, result, 0.13, 0.98)
@@ -141,7 +135,7 @@ def plates(result: VelocityResult) -> list[Plate]:
             "and share of the signal."
             + " The prior is drawn to its own scale."
             * bool(result.prior),
-            _single(draw_sizes, result),
+            panel(draw_sizes, result),
         )
     ]
     if result.model == "size-shape":
@@ -149,7 +143,7 @@ def plates(result: VelocityResult) -> list[Plate]:
         found.append(Plate("size_shape", "Size and shape", caption, shapes.planes(result)))
     if result.transformable and result.peak_rows:
         caption = "c(M). Each mass rests on vbar, the buffer and the f/f0 of the fit."
-        found.append(Plate("mass", "Molar mass", caption, _single(shapes.draw_masses, result)))
+        found.append(Plate("mass", "Molar mass", caption, panel(shapes.draw_masses, result)))
     return [
         *found,
         Plate(
@@ -167,6 +161,6 @@ def plates(result: VelocityResult) -> list[Plate]:
             "column",
             "Solution column",
             "A selection of the scans as measured. The shaded radii were fitted.",
-            _single(draw_column, result),
+            panel(draw_column, result),
         ),
     ]
