@@ -120,6 +120,16 @@ def observables(x):
     return jnp.array([found.undisturbed_signal, found.reaction_s, found.s[7], found.signal[7]])
 
 
+_jacobians = jax.jit(
+    jax.vmap(jax.jacrev(observables)), compiler_options={"xla_backend_optimization_level": 0}
+)
+
+
+def jacobians(points):
+    """In batches of one size, so that it compiles once for each reaction."""
+    return np.asarray(_jacobians(np.resize(points, (128, points.shape[1]))))[: len(points)]
+
+
 @pytest.mark.parametrize(
     "x",
     [[*S, 10, 10, 3], [*S, 3, 30, 3], [3.5, 2.5, 5, 1, 2, 3], [3, 3, 5, 2, 9, 3], [4, 6, 10, 3]],
@@ -130,12 +140,12 @@ def test_gradients_agree_with_finite_differences(x):
     steps = np.r_[-1e-5, np.full(len(x) - 1, 1e-5)]
     changes = [4 * observables(x + h) - observables(x + 2 * h) for h in np.diag(steps)]
     expected = np.transpose(changes - 3 * np.asarray(observables(x))) / (2 * steps)
-    np.testing.assert_allclose(jax.jacrev(observables)(x), expected, rtol=1e-5, atol=1e-7)
+    np.testing.assert_allclose(jacobians(x[None])[0], expected, rtol=1e-5, atol=1e-7)
 
 
 def test_gradients_stay_finite_at_the_limits():
     cases = [[*s, a, b, 1] for s in (S, [3, 3, 5]) for a in LEVELS for b in LEVELS]
-    assert np.isfinite(jax.vmap(jax.jacrev(observables))(np.array(cases, float))).all()
+    assert np.isfinite(jacobians(np.array(cases, float))).all()
 
 
 def test_kernel_lowers_for_cuda_and_marks_impossible_input():

@@ -133,7 +133,7 @@ def test_a_long_run_ends_at_sedimentation_equilibrium(system):
 @pytest.mark.parametrize(("system", "koff"), [(PAIR, 1e-3), (PAIR, np.inf), (DIMER, 1e-3)])
 def test_gradients_agree_with_finite_differences(system, koff):
     radii = np.linspace(6.25, 7.05, 40)
-    point = jax.tree.map(jnp.asarray, RUN | system | {"koff_per_s": koff, "radii_cm": radii})
+    point = jax.tree.map(np.float64, RUN | system | {"koff_per_s": koff, "radii_cm": radii})
     gradient = loss_gradient(point)
     rng = np.random.default_rng(0)
     for name, value in point.items():
@@ -167,7 +167,7 @@ def test_vmap_gives_what_a_loop_gives():
 
 
 def test_lowers_for_cuda_without_callbacks():
-    point = jax.tree.map(jnp.asarray, RUN | PAIR | {"koff_per_s": 1e-3})
+    point = jax.tree.map(np.float64, RUN | PAIR | {"koff_per_s": 1e-3})
     for function in (loss, loss_gradient):
         text = function.trace(point).lower(lowering_platforms=("cuda",)).as_text()
         assert "stablehlo.while" in text and "callback" not in text

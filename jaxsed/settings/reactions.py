@@ -28,7 +28,8 @@ _CHECKS = {
     "fold": number(1e-6, 1e12),
 }
 #: The name of each field in the text form. Those of the signals and the fold may be left out.
-_HETERODIMER = dict(zip(_CHECKS, "kd sa sb sab a b ea eb fold".split(), strict=True))  # noqa: SIM905
+_TEXT = ("kd", "sa", "sb", "sab", "a", "b", "ea", "eb", "fold")
+_HETERODIMER: dict[str, str] = dict(zip(_CHECKS, _TEXT, strict=True))
 _DIMER = {"kd_um": "kd", "s_a": "s1", "s_ab": "s2", "a_um": "c", "signal_a": "e", "fold": "fold"}
 _OPTIONAL = ("signal_a", "signal_b", "fold")
 _FORMS = (

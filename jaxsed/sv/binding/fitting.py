@@ -142,7 +142,7 @@ def isotherm(
     progress("Fitting the isotherms")
     minima = problem.minima()
     best, freedom = minima[0], int(problem.used.sum() - problem.free.sum())
-    critical = _critical(best.chi2, freedom, np.isfinite(samples.errors).any())
+    critical = _critical(best.chi2, freedom, bool(np.isfinite(samples.errors).any()))
     inside = [point for point in minima if point.chi2 < critical]
     ends = np.full((len(names), 2), np.nan)
     for index in np.flatnonzero(problem.free).tolist():
