@@ -19,9 +19,11 @@ _LEVEL, _RESAMPLES = 0.01, 199
 _NEAR = 2.0
 #: Less of a neighbourhood's signal than this beside the peak is an impurity, not a conflict.
 _MISPLACED = 0.1
-#: A peak is missing if removing it raises chi2 by less than the first, while giving it _PRESENT
-#: of the signal raises chi2 by more than the second.
-_UNSEEN, _EXCLUDED, _PRESENT = 2.7, 9.0, 0.02
+#: A peak is missing if removing it raises chi2 by less than the first, while giving it the second
+#: as its share of the signal raises chi2 by more than _EXCLUDED. Next to another peak, noise moves
+#: more signal to it, and nobody expects a mere trace there.
+_ALONE, _CROWDED = (2.7, 0.02), (6.6, 0.1)
+_EXCLUDED = 9.0
 #: How far the mean of an approximate peak may be off, as a share of it.
 _APPROXIMATE = 0.04
 
@@ -113,13 +115,15 @@ def _misplaced(test: _Test, claim: _Claim, best: NDArray) -> str | None:
 
 def _is_missing(test: _Test, number: int, null: Fits, total: float) -> bool:
     claim, free = test.claims[number], test.on_peaks(test.claims)
+    rivals = [o.core for o in test.claims if o is not claim and o.axis is claim.axis]
+    unseen, present = _CROWDED if any((core & claim.near).any() for core in rivals) else _ALONE
     others = np.append(np.ones(test.inversion.size, bool), test.owner != number)
     emptied = free & others & test.without([(claim.axis, claim.core)])
-    if test.fit(null.x, emptied).chi2 - null.chi2 > _UNSEEN:
+    if test.fit(null.x, emptied).chi2 - null.chi2 > unseen:
         return False
     own = test.experiment.kernel[~others]
     # Of several shapes, the one that the data would notice least.
-    trials = test.experiment.fit(test.experiment.data - _PRESENT * total * own, null.x, free)
+    trials = test.experiment.fit(test.experiment.data - present * total * own, null.x, free)
     return bool(trials.chi2.min() - null.chi2 > _EXCLUDED)
 
 
@@ -130,7 +134,7 @@ def _shifted(test: _Test, claim: _Claim, resampled: NDArray, total: float) -> st
     closest = np.abs(axis.grid - centre) <= np.abs(axis.grid[:, None] - rivals).min(axis=1)
     amounts = test.inversion.onto(axis, resampled) * (claim.near & closest)
     signal, start = amounts.sum(axis=1), f"The prior expects a boundary at {axis.words(centre)}"
-    if np.quantile(signal, 1 - _LEVEL) < _PRESENT * total:
+    if np.quantile(signal, 1 - _LEVEL) < _ALONE[1] * total:
         return f"{start}, but the data show none there."
     means = amounts @ axis.grid / (signal + 1e-300)
     low, middle, high = np.quantile(means, [_LEVEL / 2, 0.5, 1 - _LEVEL / 2])

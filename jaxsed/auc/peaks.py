@@ -59,7 +59,8 @@ def find_peaks(inversion: Inversion, amounts: NDArray) -> tuple[list[Peak], floa
     for first, last in pairwise(valleys(c)):
         share = axis.share(grid[first], grid[last])
         summit = size[first + np.argmax(c[first : last + 1])]
-        if summit < axis.unresolved_below and summit <= size[size > 0].min():
+        at_zero = summit <= size[size > 0].min() or grid[first] * grid[last] < 0
+        if summit < axis.unresolved_below and at_zero:
             unresolved += float(summed @ share)
         elif inversion.strength(amounts * inversion.along(axis, share)) > 25:
             parts.append(Peak(grid[first], grid[last], summed @ share, summed @ (share * grid)))

@@ -89,7 +89,7 @@ class SizeShape(Model):
 
     @property
     def _nodes(self) -> NDArray:
-        """Chebyshev points in log f/f0, enough for errors of about 3e-5 of the loading."""
+        """Chebyshev points in log f/f0, enough for an rms error of 3e-5 of the loading."""
         low, high = np.log(self.shapes[[0, -1]])
         # Profiles are analytic in log D to a distance of pi / 2, and D goes as f/f0^-1.5.
         count = int(np.ceil(8.7 / np.arcsinh(np.pi / (1.5 * (high - low)))))
