@@ -12,12 +12,13 @@ from typing import TYPE_CHECKING, Any
 from jaxsed._core.errors import InputError
 
 if TYPE_CHECKING:
-    from jaxsed import io, kernels, report, se, settings, solvers, sv
+    from jaxsed import ensemble, io, kernels, report, se, settings, solvers, sv
     from jaxsed.stored import info, load, save
 
 __version__ = "0.1.0"
 __all__ = [
     "InputError",
+    "ensemble",
     "info",
     "io",
     "kernels",

@@ -23,7 +23,10 @@ _KINDS = {
 def _result_files(result: Result) -> dict[str, bytes]:
     from jaxsed.report.page import report_files
 
-    files = {name: text.encode() for name, text in (result.files() | report_files(result)).items()}
+    files = {
+        name: content.encode() if isinstance(content, str) else content
+        for name, content in (result.files() | report_files(result)).items()
+    }
     return files | {store.FILE_NAME: store.encode(store.Record(result.kind, vars(result)))}
 
 

@@ -114,8 +114,8 @@ def _read_untidy(lines: list[str], path: str, first_line: int) -> NDArray:
     width = Counter(map(len, rows)).most_common(1)[0][0]
     if width < 2:
         raise InputError(
-            f"{path} has one column, where a scan has a radius and a reading in each row. "
-            "Use the file as the instrument wrote it."
+            f"{path} has one column, where each row should have a position and a value. "
+            "Use the file as it was written."
         )
     table = np.full((len(rows), width), np.nan)
     for index, row in enumerate(rows):
@@ -135,10 +135,10 @@ def _numbers(line: str, decimal_comma: bool) -> list[float]:
     fields = _SEPARATOR.split(line.lstrip(_PADDING).rstrip())
     while len(fields) > 2 and not fields[-1]:
         fields.pop()
-    return [_number(field) for field in fields]
+    return [read_number(field) for field in fields]
 
 
-def _number(field: str) -> float:
+def read_number(field: str) -> float:
     try:
         return float(field)
     except ValueError:

@@ -37,8 +37,8 @@ class Result:
         """The CSV tables, by name."""
         raise NotImplementedError
 
-    def files(self) -> dict[str, str]:
-        """The text files of its folder, besides the report."""
+    def files(self) -> dict[str, Any]:
+        """As text or bytes, the files of its folder, besides the report."""
         return {f"{name}.csv": format_table(table) for name, table in self.tables().items()}
 
     def summary(self) -> dict[str, Any]:

@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from jaxsed._core.errors import InputError
-from jaxsed.io.columns import _number, read_columns
+from jaxsed.io.columns import read_number, read_columns
 from jaxsed.io.text import decode
 from jaxsed.io.titles import CONCENTRATIONS, UNIT, Title, is_header, read_titles, scale
 from jaxsed.settings.isotherm import folded
@@ -51,7 +51,7 @@ def _value(cell: Any, title: Title, unit: str | None) -> Any:
         found = _WITH_UNIT.fullmatch(" ".join(folded(cell).split()))
         assert found
         digits, stated = found[1].replace("\N{MINUS SIGN}", "-"), found[2] or stated
-        cell = _number(digits.replace(",", ".")) if digits != "n.d." else math.nan
+        cell = read_number(digits.replace(",", ".")) if digits != "n.d." else math.nan
     value = math.nan if cell is None else float(cell)
     return value * scale(title.name, stated, unit)
 

@@ -1,8 +1,8 @@
 """Sedimentation equilibrium: read scans, fit c(M) or one species, simulate runs."""
 
-import importlib
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
+from jaxsed._core import lazy
 from jaxsed.io.runs import read_speeds as read
 from jaxsed.se.result import EquilibriumResult
 from jaxsed.settings.priors import DeltaPrior, FilePrior, GaussianPrior, TablePrior
@@ -22,13 +22,7 @@ __all__ = [
     "simulate",
 ]
 
-_LAZY = {"fit": "fitting", "simulate": "simulation"}
-
-
-def __getattr__(name: str) -> Any:
-    if name in _LAZY:
-        return getattr(importlib.import_module(f"{__name__}.{_LAZY[name]}"), name)
-    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+__getattr__ = lazy.attributes(__name__, fit="se.fitting", simulate="se.simulation")
 
 
 def __dir__() -> list[str]:

@@ -1,8 +1,8 @@
 """Sedimentation velocity: read scans, fit c(s), simulate runs."""
 
-import importlib
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
+from jaxsed._core import lazy
 from jaxsed.io.runs import read
 from jaxsed.io.scans import Scan, Scans
 from jaxsed.settings.priors import DeltaPrior, FilePrior, GaussianPrior, TablePrior
@@ -31,13 +31,9 @@ __all__ = [
     "simulate",
 ]
 
-
-def __getattr__(name: str) -> Any:
-    """JAX loads only once something is computed."""
-    modules = {"fit": "fitting", "isotherm": "binding.fitting", "simulate": "simulation"}
-    if name not in modules:
-        raise AttributeError(f"module 'jaxsed.sv' has no attribute {name!r}")
-    return getattr(importlib.import_module(f"jaxsed.sv.{modules[name]}"), name)
+__getattr__ = lazy.attributes(
+    __name__, fit="sv.fitting", isotherm="sv.binding.fitting", simulate="sv.simulation"
+)
 
 
 def __dir__() -> list[str]:

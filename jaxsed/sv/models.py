@@ -141,8 +141,8 @@ def change_model(plan: Plan, best: Refined, progress: Progress) -> Refined:
     _MODELS[name](plan, trial)
     tolerance = TOLERANCE
     if name == "size-shape":
-        # These steps are costly, so none is taken that stays within the parameters' own error.
+        # These steps are costly, so none is taken that stays within the parameters' error bars.
         inflation = noise_inflation(trial.data.points, trial.residuals(trial.amounts))
-        tolerance = inflation**2 / trial.data.offsets.degrees_of_freedom
+        tolerance = (2 * inflation) ** 2 / trial.data.offsets.degrees_of_freedom
     found = refine_plan(plan, plan.trial(), tolerance, lambda line: progress(f"Refining: {line}"))
     return found._replace(steps=best.steps + found.steps)

@@ -136,10 +136,12 @@ def _follow(plan: Plan, progress: Progress) -> Refined:
     settings = plan.settings
     if not (settings.s_range and settings.fit_range and settings.noise is not None):
         _survey(plan, lambda line: progress(f"Surveying: {line}"))
+    # The other models refine again, and need no more than a start.
+    tolerance = TOLERANCE if settings.model in ("cs", "ls-g") else 30 * TOLERANCE
     rounds = steps = 0
     while True:
         best = refine_plan(
-            plan, plan.trial(), TOLERANCE, lambda line: progress(f"Refining: {line}")
+            plan, plan.trial(), tolerance, lambda line: progress(f"Refining: {line}")
         )
         rounds, steps = rounds + 1, steps + best.steps
         regrid = not settings.s_range and not grids.grid_suffices(

@@ -14,7 +14,7 @@ from jaxsed.kernels.lamm.table import LammTable, sample, tabulate
 Values = ArrayLike | Sequence[float]
 
 
-def _vector(name: str, values: Values) -> Array:
+def as_vector(name: str, values: Values) -> Array:
     array = jnp.atleast_1d(as_float64(values))
     if array.ndim != 1 or array.size == 0:
         raise ValueError(
@@ -45,7 +45,7 @@ def lamm_table(
     ramp_s: ArrayLike = 0.0,
 ) -> LammTable:
     """Solve once, for `sample_lamm` to read at any times and radii. See `lamm_profiles`."""
-    s, d = _vector("s_svedberg", s_svedberg), _vector("d_cm2_s", d_cm2_s)
+    s, d = as_vector("s_svedberg", s_svedberg), as_vector("d_cm2_s", d_cm2_s)
     if s.size != d.size and 1 not in (s.size, d.size):
         raise ValueError(f"s_svedberg has {s.size} entries and d_cm2_s has {d.size}")
     run = [as_float64(value) for value in (rpm, meniscus_cm, bottom_cm, ramp_s)]
@@ -58,7 +58,7 @@ def sample_lamm(
     table: LammTable, *, times_s: Values, radii_cm: Values
 ) -> Float[Array, "species time radius"]:
     """Concentrations from a `lamm_table`."""
-    return _sample(table, _vector("times_s", times_s), _vector("radii_cm", radii_cm))
+    return _sample(table, as_vector("times_s", times_s), as_vector("radii_cm", radii_cm))
 
 
 def lamm_profiles(

@@ -10,7 +10,7 @@ from jax.typing import ArrayLike
 from jaxtyping import Array, Float
 
 from jaxsed._core.precision import as_float64
-from jaxsed.kernels.lamm.profiles import Values, _vector
+from jaxsed.kernels.lamm.profiles import Values, as_vector
 from jaxsed.kernels.mass_action import associate, species_vectors
 from jaxsed.kernels.reacting import mesh
 from jaxsed.kernels.reacting.stepping import System, march
@@ -87,5 +87,5 @@ def reacting_profiles(
         raise ValueError("the constants of the reaction and the run must be scalars; use jax.vmap")
     if cells < 64:
         raise ValueError(f"cells must be at least 64, not {cells}")
-    times, radii = _vector("times_s", times_s), _vector("radii_cm", radii_cm)
+    times, radii = as_vector("times_s", times_s), as_vector("radii_cm", radii_cm)
     return _profiles(loading, s, d, run, times, radii, cells)
