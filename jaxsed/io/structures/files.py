@@ -1,0 +1,144 @@
+"""One structure file: an index of its models, each of which is read when it is asked for."""
+
+import gzip
+import hashlib
+import io
+import zlib
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import IO
+
+import numpy as np
+
+from jaxsed._core.errors import InputError
+from jaxsed.io.structures import cif, pdb
+from jaxsed.io.structures.records import Frame, clean
+from jaxsed.io.text import decode
+
+_CHUNK = 2**22
+#: of one model, and of a file that has to be converted in memory
+MAX_BYTES = 2**29
+
+
+@contextmanager
+def opened(path: Path) -> Iterator[IO[bytes] | gzip.GzipFile]:
+    try:
+        if path.exists() and not path.is_file():
+            raise InputError(f"{path} is not a regular file. Give a PDB or mmCIF file.")
+        with path.open("rb") as stream:
+            packed = stream.peek(2)[:2] == b"\x1f\x8b"
+            yield gzip.GzipFile(fileobj=stream) if packed else stream
+    except (gzip.BadGzipFile, EOFError, zlib.error):
+        raise InputError(f"{path} is truncated or damaged. Copy or download it again.") from None
+    except OSError as error:
+        raise InputError(
+            f"{path} cannot be read: {error.strerror or error}. Check the path and its permissions."
+        ) from None
+
+
+def checksum(path: Path) -> str:
+    with opened(path), path.open("rb") as stream:
+        return hashlib.file_digest(stream, "sha256").hexdigest()
+
+
+class StructureFile:
+    def __init__(self, path: Path) -> None:
+        self.path, self.checksum = path, checksum(path)
+        self.warnings: list[str] = []
+        self._converted: bytes | None = None
+        self._header = b""
+        with self._stream() as stream:
+            head = stream.read(2**16)
+        # Models are found by their byte offsets, which takes one byte a character and line feeds.
+        if not head[:4].isascii() or b"\0" in head or b"\n" not in head:
+            text = decode(self._whole(), str(path)).removeprefix("\ufeff").replace("\r\n", "\n")
+            self._converted = text.replace("\r", "\n").encode("ascii", "replace")
+            head = self._converted[: 2**16]
+        self._spans = self._index_cif() if cif.is_cif(head) else self._index_pdb()
+        if not self._spans:
+            raise InputError(f"{path} has no atom records. Give a PDB or mmCIF structure.")
+
+    def __len__(self) -> int:
+        return len(self._spans)
+
+    def where(self, model: int) -> str:
+        return f"{self.path}, model {model + 1}" if len(self) > 1 else str(self.path)
+
+    def frames(self, models: Iterable[int]) -> Iterator[Frame]:
+        parse = cif.frame if self._header else pdb.frame
+        with self._stream() as stream:
+            for model in models:
+                start, stop = self._spans[model]
+                self._check_size(stop - start)
+                stream.seek(start)
+                raw = stream.read(stop - start)
+                if len(raw) < stop - start:
+                    raise InputError(f"{self.path} changed while it was being read. Run again.")
+                yield parse(self._header + raw, self.where(model))
+
+    @contextmanager
+    def _stream(self) -> Iterator[IO[bytes] | gzip.GzipFile]:
+        with opened(self.path) as stream:
+            yield stream if self._converted is None else io.BytesIO(self._converted)
+
+    def _check_size(self, size: int) -> None:
+        if size > MAX_BYTES:
+            raise InputError(
+                f"{self.path} has over {MAX_BYTES // 2**20} MiB that must be read at once. "
+                "Check that it is a structure, and save it as plain ASCII without its solvent."
+            )
+
+    def _whole(self) -> bytes:
+        with self._stream() as stream:
+            raw = stream.read(MAX_BYTES + 1)
+        self._check_size(len(raw))
+        return raw
+
+    def _chunks(self) -> Iterator[bytes]:
+        with self._stream() as stream:
+            while chunk := stream.read(_CHUNK):
+                yield chunk + stream.readline(_CHUNK)
+
+    def _index_cif(self) -> list[pdb.Span]:
+        try:
+            spans, self._header = cif.spans(self._chunks())
+        except cif.WrappedRows:
+            self._converted = cif.unwrapped(self._whole(), str(self.path))
+            try:
+                spans, self._header = cif.spans(self._chunks())
+            except cif.WrappedRows:
+                return []
+        return spans
+
+    def _index_pdb(self) -> list[pdb.Span]:
+        self._spans, models = pdb.spans(self._chunks())
+        if len(self) > 1 and not models and _are_subunits(*self.frames([0, 1])):
+            self.warnings.append(
+                f"{self.path} has {len(self)} parts separated by END, which are read as subunits "
+                "of one structure. If they are conformers, put each between MODEL and ENDMDL."
+            )
+            return [(self._spans[0][0], self._spans[-1][1])]
+        return self._spans
+
+
+def _are_subunits(first: Frame, second: Frame) -> bool:
+    """END separates frames in some programs' files, and subunits in files that were joined.
+
+    Subunits do not overlap, and they are either different molecules or exact copies.
+    """
+    from scipy.spatial import KDTree
+
+    try:
+        parts = [clean(frame.records(), "") for frame in (first, second)]
+    except InputError:
+        return True  # one holds only the solvent
+    one, two = first.xyz[parts[0].kept], second.xyz[parts[1].kept]
+    gaps = np.asarray(KDTree(one).query(two)[0])
+    if np.mean(gaps < 1.5) > 0.05:
+        return False
+    names = [set(zip(p.atoms.chain, p.atoms.residue, p.atoms.name, strict=True)) for p in parts]
+    if names[0] != names[1] or len(one) != len(two):
+        return len(names[0] & names[1]) < 0.9 * max(map(len, names))
+    radii = [np.linalg.norm(xyz - xyz.mean(0), axis=1) for xyz in (one, two)]
+    return bool(np.abs(radii[0] - radii[1]).max() < 0.02)
