@@ -19,7 +19,7 @@ from jaxsed.sv.reduction import Profiles, Reduced
 #: Differencing the kernel costs a third of its forward-mode derivative, and compiles nothing new.
 _NUDGE = 2e-6  # of a parameter's scale
 #: Profiles with more values than this are sampled again each time that they are needed.
-_MOST_KEPT = 40_000_000
+_MOST_KEPT = 20_000_000
 #: With more unknowns than this, a step moves signal only among those that come closest to use.
 _MOST_DENSE = 256
 
