@@ -17,6 +17,9 @@ _KINDS = {
     "sv fit": "jaxsed.sv.result:VelocityResult",
     "sv isotherm": "jaxsed.sv.binding.result:IsothermResult",
     "se fit": "jaxsed.se.result:EquilibriumResult",
+    "ensemble rank": "jaxsed.ensemble.results:RankResult",
+    "ensemble select": "jaxsed.ensemble.results:SelectionResult",
+    "ensemble reweight": "jaxsed.ensemble.results:ReweightingResult",
 }
 
 

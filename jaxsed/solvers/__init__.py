@@ -6,18 +6,21 @@ from jaxsed.solvers.normal import NormalEquations, normal_equations
 from jaxsed.solvers.penalties import Entropy, Penalty, Tikhonov, curvature
 from jaxsed.solvers.projection import Step, gauss_newton_step, support
 from jaxsed.solvers.regularization import Regularized, f_ratio, regularize
+from jaxsed.solvers.reweighting import Reweighted, maximum_entropy
 
 __all__ = [
     "Entropy",
     "NormalEquations",
     "Penalty",
     "Regularized",
+    "Reweighted",
     "Solution",
     "Step",
     "Tikhonov",
     "curvature",
     "f_ratio",
     "gauss_newton_step",
+    "maximum_entropy",
     "nnls",
     "normal_equations",
     "penalized",

@@ -1,0 +1,169 @@
+"""The maximum-entropy problem of a system: solving it, fitting its scales and choosing theta."""
+
+from typing import NamedTuple
+
+import jax
+import numpy as np
+from numpy.typing import NDArray
+
+from jaxsed import solvers
+from jaxsed._core.blocking import pad
+from jaxsed._core.progress import Progress
+from jaxsed.ensemble.results import Row
+from jaxsed.ensemble.system import System, check_memory, spectrum
+from jaxsed.solvers.reweighting import STATE_BLOCK
+
+_FOLDS, _MOST_THETAS = 5, 40
+#: Directions below this share of a set's strongest hold nothing but rounding.
+_NEGLIGIBLE = 2e-7
+
+
+class Answer(NamedTuple):
+    theta: float
+    weights: NDArray
+    scales: NDArray  # of each part
+    residuals: NDArray
+    divergence: float
+    converged: bool
+
+
+class Problem:
+    """Each solve starts from the last. Unless rows must stay apart, they are compressed."""
+
+    def __init__(
+        self, system: System, prior: NDArray, scaled: NDArray, memory_gb: float, *, keep_rows: bool
+    ) -> None:
+        self.prior, self.scaled, owner = prior, scaled, system.owner
+        blocks = []
+        for number, part in enumerate(system.parts):
+            own = np.eye(len(owner))[:, owner == number]
+            if not (keep_rows or part.bound):
+                values, vectors = spectrum(own.T @ system.gram @ own)
+                own = own @ vectors[:, : max(np.count_nonzero(values > _NEGLIGIBLE * values[0]), 1)]
+            blocks.append(own)
+        basis = np.hstack(blocks)
+        #: what no weights can fit
+        self.outside = float(np.sum((system.data - basis @ (system.data @ basis)) ** 2))
+        self.points, rows = len(owner), -(-basis.shape[1] // 16) * 16
+        self.owner = pad(np.repeat(range(len(blocks)), [own.shape[1] for own in blocks]), rows)
+        self.real, basis = np.arange(rows) < basis.shape[1], pad(basis.T, rows).T
+        self.bounds = np.array([part.bound for part in system.parts])[self.owner]
+        states = -(-system.size // STATE_BLOCK) * STATE_BLOCK
+        check_memory(states * rows, 8, memory_gb)
+        matrix = np.zeros((states, rows))
+        for where, block in system.blocks():
+            matrix[where] = block @ basis
+        self._device = jax.device_put((matrix, pad(prior, states)))
+        self.matrix, self.data = np.asarray(self._device[0])[: system.size], system.data @ basis
+        self._start = np.zeros(rows)
+        self.unweighted = self._answer(np.inf, prior, self._scales_for(prior), True)
+        self._scales = self.unweighted.scales
+
+    def _scales_for(self, weights: NDArray) -> NDArray:
+        mean = weights @ self.matrix
+        along, size = (np.bincount(self.owner, mean * other) for other in (self.data, mean))
+        # An average that is unlike the data says nothing of the scale.
+        alike = along > 0.3 * np.sqrt(np.bincount(self.owner, self.data**2) * size)
+        fitted = np.where(alike, along / np.maximum(size, 1e-300), 1.0)
+        return np.where(self.scaled, fitted, 1.0)
+
+    def _answer(self, theta: float, weights: NDArray, scales: NDArray, converged: bool) -> Answer:
+        residuals = scales[self.owner] * (weights @ self.matrix) - self.data
+        used = weights > 0
+        divergence = float(weights[used] @ np.log(weights[used] / self.prior[used]))
+        residuals *= residuals * self.bounds >= 0
+        return Answer(theta, weights, scales, residuals, max(divergence, 0.0), converged)
+
+    def chi2(self, answer: Answer) -> float:
+        return float(answer.residuals @ answer.residuals + self.outside)
+
+    def _at_scales(self, theta: float, scales: NDArray, used: NDArray) -> Answer:
+        found = solvers.maximum_entropy(
+            self._device[0],
+            self.data * used,
+            prior=self._device[1],
+            theta=theta,
+            scales=scales[self.owner] * used,
+            bounds=self.bounds,
+            start=self._start * used,
+        )
+        weights, multipliers, converged = jax.device_get(found)
+        self._start = multipliers if converged else 0 * self._start
+        return self._answer(theta, weights[: len(self.prior)], scales, bool(converged))
+
+    def solve(self, theta: float, used: NDArray | None = None) -> Answer:
+        """``used`` marks the rows to fit."""
+        from scipy.optimize import minimize
+
+        used = self.real if used is None else used
+        if not self.scaled.any():
+            return self._at_scales(theta, self._scales, used)
+
+        def scales(logs: NDArray) -> NDArray:
+            return self.unweighted.scales * np.exp(logs * self.scaled)
+
+        def objective(logs: NDArray) -> tuple[float, NDArray]:
+            found = self._at_scales(theta, scales(logs), used)
+            residuals = found.residuals * used
+            value = residuals @ residuals / 2 + theta * found.divergence + 1
+            slope = np.bincount(self.owner, residuals * (residuals + self.data)) * self.scaled
+            return np.log(value), slope / value
+
+        start, limits = np.log(self._scales / self.unweighted.scales), [(-5, 5)] * len(self.scaled)
+        best = minimize(objective, start, jac=True, method="L-BFGS-B", bounds=limits, tol=1e-10)
+        self._scales = scales(best.x)
+        return self._at_scales(theta, self._scales, used)
+
+    def descend(self, theta: float) -> Answer:
+        """Solve for one theta, by way of larger ones, from which Newton's method is quick."""
+        step = self.chi2(self.unweighted) / 10
+        while step > 5 * theta:
+            self._at_scales(step, self._scales, self.real)
+            step /= 30
+        return self.solve(theta)
+
+
+def scan(problem: Problem, progress: Progress) -> list[Answer]:
+    """Halve theta from where it changes nothing until chi2 levels off or few states are left."""
+    answers, theta = [], 8 * (problem.chi2(problem.unweighted) + problem.points)
+    # Moving the mean by one spread of the pool costs a divergence of about a half.
+    mean = problem.prior @ problem.matrix
+    spread = np.einsum("s,sr,sr->r", problem.prior, problem.matrix, problem.matrix) - mean**2
+    theta = max(theta, float(spread @ problem.unweighted.scales[problem.owner] ** 2))
+    for _ in range(_MOST_THETAS):
+        progress(f"theta {theta:.3g}")
+        answers.append(problem.solve(theta))
+        left = np.exp(-answers[-1].divergence) * np.count_nonzero(problem.prior)
+        if theta < 0.3 or (left < 1.5 and len(answers) > 8):
+            break
+        theta /= 2 if answers[-1].divergence > 0.01 else 8
+    return answers
+
+
+def corner(problem: Problem, answers: list[Answer]) -> Answer:
+    """The farthest from the chord, in log(chi2 + points) against the divergence."""
+    misfit = np.log([problem.chi2(answer) + problem.points for answer in answers])
+    divergence = np.array([answer.divergence for answer in answers])
+    height = misfit * np.ptp(divergence) + divergence * np.ptp(misfit)
+    return answers[int(np.argmin(height))]
+
+
+def validation(problem: Problem, answers: list[Answer], seed: int, progress: Progress) -> NDArray:
+    """For each theta, chi2 per point when every row is left out once."""
+    fold, total = np.full(len(problem.real), -1), np.zeros(len(answers))
+    fold[problem.real] = np.random.default_rng(seed).permutation(problem.points) % _FOLDS
+    for number in range(min(_FOLDS, problem.points)):
+        progress(f"Cross-validating, fold {number + 1} of {_FOLDS}")
+        # Every other fold runs backward, so that each solve starts near its answer.
+        for k in range(len(answers))[:: 1 if number % 2 else -1]:
+            found = problem.solve(answers[k].theta, problem.real & (fold != number))
+            total[k] += np.sum(found.residuals[fold == number] ** 2)
+    return total / problem.points
+
+
+def curve_row(problem: Problem, answer: Answer) -> Row:
+    return {
+        "theta": answer.theta,
+        "chi2": problem.chi2(answer) / problem.points,
+        "effective_fraction": float(np.exp(-answer.divergence)),
+    }

@@ -1,0 +1,129 @@
+"""Tables of numbers as text, .npy, HDF5 or the binary form of the SES program."""
+
+import gzip
+import hashlib
+import os
+import re
+import zipfile
+import zlib
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import h5py
+import numpy as np
+from numpy.typing import NDArray
+
+from jaxsed._core.errors import InputError
+from jaxsed.io.columns import read_columns
+from jaxsed.io.text import decode
+
+_MOST_TEXT, _MOST_BYTES = 2**29, 2**36
+_NUMBER = r"[-+\N{MINUS SIGN}]?(?:\d|[.,]\d|(?i:nan|inf)\b)"
+_WHOLE_NUMBER = (
+    r"[-+\N{MINUS SIGN}]?(?:[.,]?\d[\d.,]*(?:[eE][-+]?\d+)?|(?i:nan|inf))\"?(?:[\s,;]|$)"
+)
+_LABELLED = re.compile(rf'[ \t]*(?!"?{_WHOLE_NUMBER})("[^"]*"|[^\s,;#%]+)[\s,;]+(?="?{_NUMBER})')
+_NUMERIC = re.compile(rf'[\s,;"]*{_WHOLE_NUMBER}')
+
+
+class Numbers(NamedTuple):
+    values: NDArray  # in two dimensions; large files are mapped, not read
+    labels: list[str]  # of the rows, if they start with text
+    comments: str  # the lines before the first row
+    checksum: str
+
+
+def _unpacked(path: Path) -> bytes:
+    with path.open("rb") as file:
+        start = file.read(4)
+        file.seek(0)
+        if start == b"PK\x03\x04":
+            archive = zipfile.ZipFile(file)
+            names = [n for n in archive.namelist() if not n.startswith("__MACOSX") and n[-1] != "/"]
+            if len(names) != 1:
+                raise InputError(
+                    f"{path} is an archive or a workbook of {len(names)} files. Give one table, "
+                    "as text."
+                )
+            raw = archive.open(names[0]).read(_MOST_TEXT + 1)
+        else:
+            raw = (gzip.open(file) if start[:2] == b"\x1f\x8b" else file).read(_MOST_TEXT + 1)  # noqa: SIM115
+    if len(raw) > _MOST_TEXT:
+        raise InputError(f"{path} holds over 512 MiB of text. Save it as .npy or HDF5.")
+    return raw
+
+
+def _text(text: str, path: str) -> tuple[NDArray, list[str], str]:
+    lines = text.splitlines()
+    starts = [_LABELLED.match(line) for line in lines]
+    numeric = [bool(_NUMERIC.match(line)) for line in lines]
+    labelled = sum(map(bool, starts)) > sum(numeric)
+    rows = [bool(start) for start in starts] if labelled else numeric
+    if not any(rows):
+        raise InputError(f"{path} holds no rows of numbers. Check that it is the right file.")
+    comments = "\n".join(lines[: rows.index(True)])
+    labels = [start[1].strip('"') for start in starts if start and labelled]
+    if labelled:
+        lines = [
+            line[start.end() :] if start else line
+            for line, start in zip(lines, starts, strict=True)
+        ]
+    body = [line.strip(' \t;"') for line, row in zip(lines, rows, strict=True) if row]
+    if all(re.fullmatch(r"[^\s;,]+", line) for line in body):
+        # A lone column is read beside a dummy one.
+        table, _ = read_columns("".join(f"{line} 0\n" for line in body), path=path, first_line=1)
+        return table[:, :1], labels, comments
+    table, _ = read_columns("\n".join(lines) + "\n", path=path, first_line=1)
+    return table[:, ~np.isnan(table).all(axis=0)], labels, comments
+
+
+def _hdf5(path: Path) -> NDArray:
+    with h5py.File(path, "r") as file:
+        found: dict[str, Any] = {}
+        file.visititems(lambda name, item: found.update({name: item}))
+        sets = {n: d for n, d in found.items() if isinstance(d, h5py.Dataset) and d.ndim in (1, 2)}
+        planes = {name: item for name, item in sets.items() if item.ndim == 2} or sets
+        if "matrix" not in planes and len(planes) != 1:
+            raise InputError(
+                f"{path} holds {len(planes)} tables ({', '.join(list(planes)[:5])}). Name the one "
+                "to use 'matrix'."
+            )
+        item = planes.get("matrix") or next(iter(planes.values()))
+        if item.external or item.is_virtual or item.nbytes > _MOST_BYTES:
+            raise ValueError("its table lies in other files, or exceeds 64 GiB")
+        if (offset := item.id.get_offset()) is not None and item.dtype.kind == "f":
+            return np.memmap(path, item.dtype, "r", offset, item.shape)
+        return item[()]
+
+
+def _binary(path: Path) -> NDArray | None:
+    with path.open("rb") as file:
+        start = file.read(8)
+    if start.startswith(b"\x93NUMPY"):
+        return np.load(path, mmap_mode="r", allow_pickle=False)
+    if h5py.is_hdf5(path):
+        return _hdf5(path)
+    shape = np.frombuffer(start.ljust(8, b"\0"), ">u4").tolist()
+    if 0 < 8 * shape[0] * shape[1] == path.stat().st_size - 8:
+        return np.memmap(path, ">f8", "r", 8, tuple(shape))
+    return None
+
+
+def read_numbers(source: str | os.PathLike) -> Numbers:
+    path, labels, comments = Path(source), [], ""
+    try:
+        values = _binary(path)
+        if values is None:
+            values, labels, comments = _text(decode(_unpacked(path), str(path)), str(path))
+        with path.open("rb") as file:
+            checksum = hashlib.file_digest(file, "sha256").hexdigest()
+    except InputError:
+        raise
+    except (OSError, ValueError, EOFError, RuntimeError, zipfile.BadZipFile, zlib.error) as error:
+        cause = getattr(error, "strerror", None) or error
+        raise InputError(
+            f"Cannot read {path}: {cause}. Give a table of numbers as text, .npy or HDF5."
+        ) from None
+    if values.dtype.kind not in "fiub" or values.ndim not in (1, 2) or not values.size:
+        raise InputError(f"{path} holds {values.dtype} of shape {values.shape}, not a table.")
+    return Numbers(values.reshape(len(values), -1), labels, comments, checksum)

@@ -1,0 +1,94 @@
+"""Pairs of a matrix and its data, as the SES and BME programs keep them."""
+
+import os
+import re
+from pathlib import Path
+
+import numpy as np
+from numpy.typing import NDArray
+
+from jaxsed._core.errors import InputError
+from jaxsed.io.arrays import Numbers, read_numbers
+from jaxsed.io.observations import Observations
+
+_KINDS = ("rdc", "saxs", "pre", "pcs", "noe", "jcouplings", "cs")
+
+
+def _counts(column: NDArray) -> bool:
+    """Whether these are row numbers, frame numbers or times rather than values."""
+    steps = np.diff(column)
+    return len(column) > 2 and bool(
+        steps[0] > 0 and np.allclose(steps, steps[0], rtol=1e-9, atol=0)
+    )
+
+
+def _oriented(numbers: Numbers, rows: int, bme: bool, names: tuple[object, object]) -> NDArray:
+    """[observation, conformer]. BME has a row for each conformer, which starts with a label."""
+    table, labelled = numbers.values, bool(numbers.labels)
+    counted = not labelled and table.shape[1] > 1 and _counts(table[:, 0])
+    frames = table if labelled else table[:, 1:]
+    if frames.shape[1] == rows and (bme or ((labelled or counted) and len(table) != rows)):
+        return frames.T
+    if len(table) == rows:
+        numbered = counted and table[0, 0] in (0, 1) and table[1, 0] == table[0, 0] + 1
+        return frames if numbered else table
+    advice = "It looks transposed" if table.shape[1] == rows else "Check that they belong together"
+    raise InputError(
+        f"{names[0]} is {len(table):,} x {table.shape[1]:,}, but {names[1]} has {rows:,} values. "
+        f"{advice}: the matrix needs a row for each value and a column for each conformer, or "
+        "BME's row for each conformer with a label first."
+    )
+
+
+def read_pair(matrix: str | os.PathLike, data: str | os.PathLike) -> Observations:
+    """``data`` has rows of value and error, perhaps after a label."""
+    measured = read_numbers(data)
+    table, labels = np.array(measured.values, float), measured.labels
+    header = dict(re.findall(r"(\w+) *= *([\w.]+)", measured.comments.lower()))
+    if table.shape[1] == 3 and not labels:
+        labels, table = [f"{label:g}" for label in table[:, 0]], table[:, 1:]
+    if table.shape[1] != 2:
+        raise InputError(
+            f"{data} has {table.shape[1]:,} columns of numbers. Give rows of value and error, "
+            "perhaps after a label, and give the matrix first."
+        )
+    kind, bound = header.get("data", ""), header.get("bound", "") * ("data" in header)
+    power = header.get("power", "6") if kind == "noe" else "0"
+    if bound not in ("", "upper", "lower") or not re.fullmatch(r"\d{1,2}(\.\d*)?", power):
+        raise InputError(f"The header of {data} needs BOUND=UPPER or LOWER, and a numeric POWER.")
+    predicted = read_numbers(matrix)
+    return Observations(
+        name=Path(data).name.split(".")[0] or "data",
+        kind=kind if kind in _KINDS else "data",
+        matrix=_oriented(predicted, len(table), "data" in header, (matrix, data)),
+        values=table[:, 0],
+        errors=table[:, 1],
+        labels=labels if len(labels) == len(table) else [],
+        bound=bound,
+        power=float(power),
+        checksums={str(matrix): predicted.checksum, str(data): measured.checksum},
+    )
+
+
+def read_matrix(path: str | os.PathLike) -> Observations:
+    """A matrix without data. A first column that counts the rows marks BME's layout."""
+    numbers = read_numbers(path)
+    table = numbers.values
+    frames = len(table) > table.shape[1] and (bool(numbers.labels) or _counts(table[:, 0]))
+    rows = table.shape[1] - (not numbers.labels) if frames else len(table)
+    return Observations(
+        name=Path(path).name.split(".")[0] or "data",
+        matrix=_oriented(numbers, rows, frames, (path, path)),
+        values=np.zeros(rows),
+        errors=np.ones(rows),
+        labels=[],
+        checksums={str(path): numbers.checksum},
+    )
+
+
+def read_weights(path: str | os.PathLike) -> NDArray:
+    """A column or a row of numbers; of two columns, the second."""
+    table = np.array(read_numbers(path).values, float)
+    if len(table) > 1 and table.shape[1] > 2:
+        raise InputError(f"{path} has {table.shape[1]} columns. Give one weight in each row.")
+    return table[0] if len(table) == 1 else table[:, -1]

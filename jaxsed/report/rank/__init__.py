@@ -1,0 +1,1 @@
+"""The report of the singular values of an ensemble's matrices."""

@@ -1,0 +1,33 @@
+"""The leading singular values of each data set."""
+
+import numpy as np
+from matplotlib.figure import Figure
+from matplotlib.ticker import MaxNLocator
+
+from jaxsed.ensemble.results import RankResult
+from jaxsed.report.distribution import plain
+from jaxsed.report.layout import Plate
+
+
+def overview(result: RankResult) -> Figure:
+    figure = Figure(figsize=(7, 3.8), layout="constrained")
+    axes, shown = figure.add_subplot(), max(12, result.effective_rank + 4)
+    spectra = {row["name"]: row["singular_values"] for row in result.datasets}
+    spectra |= {"combined": result.singular_values} if len(spectra) > 1 else {}
+    for name, values in spectra.items():
+        leading = np.maximum(values[:shown], 1e-8)
+        axes.plot(
+            1 + np.arange(len(leading)), leading, "o-", ms=4, label=" " + name.replace("$", r"\$")
+        )
+    axes.axhline(result.threshold, color="0.5", lw=0.8, ls="--")
+    axes.set(yscale="log", xlabel="Number", ylabel="Singular value over the largest")
+    axes.set_ylim(result.threshold / 300, 1.5)
+    axes.xaxis.set_major_locator(MaxNLocator(integer=True))
+    axes.legend(frameon=False, fontsize=8)
+    plain(axes)
+    return figure
+
+
+def plates(result: RankResult) -> list[Plate]:
+    caption = "Singular values of each matrix in units of its errors. The line is the threshold."
+    return [Plate("singular_values", "", caption, overview(result))]
