@@ -58,14 +58,14 @@ def public_data(name: str) -> Path:
     return Path(folder, "data", "auc", name)
 
 
-def command_line(name: str, *arguments: object) -> None:
-    """Time a jaxsed command with an empty compilation cache, then three more times. POSIX only."""
+def command_line(name: str, *arguments: object, runs: int = 4) -> None:
+    """Time a jaxsed command with an empty compilation cache, then again. POSIX only."""
     with tempfile.TemporaryDirectory() as scratch:
         command = [sys.executable, "-m", "jaxsed", *map(str, arguments)]
         command += ["-o", f"{scratch}/out", "--overwrite"]
         environment = os.environ | {"JAX_COMPILATION_CACHE_DIR": f"{scratch}/cache"}
         times, memory = [], 0
-        for _ in range(4):
+        for _ in range(runs):
             start = time.perf_counter()
             quiet = subprocess.DEVNULL
             process = subprocess.Popen(command, env=environment, stdout=quiet, stderr=quiet)
@@ -74,5 +74,5 @@ def command_line(name: str, *arguments: object) -> None:
                 raise SystemExit(f"{shlex.join(command)} failed")
             times.append(Seconds(usage.ru_utime + usage.ru_stime, time.perf_counter() - start))
             memory = max(memory, usage.ru_maxrss)
-    print(f"{name}\n  first  {times[0]}\n  later  {median(times[1:])}")
+    print(f"{name}\n  first  {times[0]}" + (f"\n  later  {median(times[1:])}" if runs > 1 else ""))
     print(f"  peak   {memory / 1e6:.2f} GB", flush=True)

@@ -141,11 +141,16 @@ def scan(problem: Problem, progress: Progress) -> list[Answer]:
 
 
 def corner(problem: Problem, answers: list[Answer]) -> Answer:
-    """The farthest from the chord, in log(chi2 + points) against the divergence."""
-    misfit = np.log([problem.chi2(answer) + problem.points for answer in answers])
+    """The farthest from the chord, in log(chi2 + points) against the divergence.
+
+    Only answers near the lowest chi2 count: the rest fit too poorly.
+    """
+    chi2 = np.array([problem.chi2(answer) for answer in answers])
+    misfit = np.log(chi2 + problem.points)
     divergence = np.array([answer.divergence for answer in answers])
     height = misfit * np.ptp(divergence) + divergence * np.ptp(misfit)
-    return answers[int(np.argmin(height))]
+    close = chi2 <= chi2.min() + max(problem.points, chi2.min()) / 2
+    return answers[int(np.argmin(np.where(close, height, np.inf)))]
 
 
 def validation(problem: Problem, answers: list[Answer], seed: int, progress: Progress) -> NDArray:

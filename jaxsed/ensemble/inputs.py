@@ -110,7 +110,7 @@ def check(sets: list[Observations]) -> None:
                 row = int(np.argmax(marked))
                 raise InputError(
                     f"{each.name} has {fault} in {marked.sum()} of its rows, first in row {row} "
-                    f"from 0 ({each.values[row]:g} +- {each.errors[row]:g}). Correct or remove them."
+                    f"from 0 ({each.values[row]:g} +- {each.errors[row]:g}). Correct those rows."
                 )
     counts = {each.name: each.matrix.shape[1] for each in sets}
     if len(set(counts.values())) > 1:

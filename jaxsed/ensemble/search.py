@@ -1,7 +1,7 @@
 """The best ensembles of each size: from the beam, from every pair, and from swaps of one member."""
 
 from collections.abc import Iterator
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import jax
 import numpy as np
@@ -57,20 +57,22 @@ def nonnegative_floor(system: System) -> tuple[NDArray, float]:
     return weights, float(residual @ residual)
 
 
-def _extended(supports: NDArray, problem: Compressed, keep: int = 4) -> NDArray:
-    """Each support with each of the few columns that suit it best."""
-    found = []
-    for block in pad(supports, -(-len(supports) // 16) * 16, repeat=True).reshape(
-        -1, 16, supports.shape[1]
-    ):
-        members = jax.device_put(problem.columns[block])
-        chi2 = np.hstack(
-            [pursuit.extended_chi2(members, problem.data, slab) for slab in problem.slabs]
-        )
+def _extended(
+    supports: NDArray, columns: NDArray, slabs: list[Any], data: NDArray, keep: int = 4
+) -> NDArray:
+    """Each support with each of the few columns that suit it best. ``slabs`` hold all columns."""
+    found, size = [], supports.shape[1]
+    for block in pad(supports, -(-len(supports) // 16) * 16, repeat=True).reshape(-1, 16, size):
+        members = jax.device_put(columns[block])
+        chi2 = np.hstack([pursuit.extended_chi2(members, data, slab) for slab in slabs])
         best = np.argpartition(chi2, keep, axis=1)[:, :keep]
         grown = np.column_stack([np.repeat(block, keep, axis=0), best.ravel()])
         found.append(grown[np.isfinite(np.take_along_axis(chi2, best, 1)).ravel()])
     return np.vstack(found)
+
+
+def _grown(supports: NDArray, problem: Compressed) -> NDArray:
+    return _extended(supports, problem.columns, problem.slabs, problem.data)
 
 
 def _swapped(seeds: NDArray, problem: Compressed) -> NDArray:
@@ -86,7 +88,7 @@ def _swapped(seeds: NDArray, problem: Compressed) -> NDArray:
         if not (fresh := sorted(rests - tried)):
             break
         tried |= rests
-        seeds = np.vstack([best.supports[:_FEWEST_RANKED], _extended(np.array(fresh), problem)])
+        seeds = np.vstack([best.supports[:_FEWEST_RANKED], _grown(np.array(fresh), problem)])
     return seeds
 
 
@@ -94,7 +96,7 @@ def _unit(columns: NDArray) -> NDArray:
     return columns / (np.linalg.norm(columns, axis=-1, keepdims=True) + 1e-300)
 
 
-def _every_pair(system: System, problem: Compressed) -> NDArray | None:
+def _every_pair(system: System, problem: Compressed, margin: float) -> NDArray | None:
     """Pairs among which the best of all is sure to be, or None if that costs too much."""
     basis = problem.basis if problem.loss < 1e-11 else np.eye(len(system.data))
     if system.size**2 * (basis.shape[1] + 20) > _CHEAP * (1 if on_cpu() else 100):
@@ -112,9 +114,9 @@ def _every_pair(system: System, problem: Compressed) -> NDArray | None:
             for k, tile in enumerate(tiles)
         ]
     )
-    firsts = np.argsort(-gains, kind="stable")[:16]
-    chi2 = np.hstack([pursuit.extended_chi2(columns[firsts, None], data, tile) for tile in tiles])
-    return np.column_stack([firsts, chi2.argmin(axis=1)])[np.isfinite(chi2.min(axis=1))]
+    firsts, chi2 = np.argsort(-gains, kind="stable"), system.data @ system.data - gains
+    close = np.count_nonzero(chi2 <= (1 + margin) * chi2.min())
+    return _extended(firsts[: np.clip(close, 16, 256), None], columns, tiles, data, keep=64)
 
 
 def _ranked(supports: NDArray, system: System, optimal: bool) -> Found:
@@ -160,11 +162,11 @@ def search(
         if size == 1:
             more.append(np.argsort(problem.single_chi2, kind="stable")[:_FEWEST_RANKED, None])
         elif previous is not None and not settings.plain:
-            if size == 2 and (pairs := _every_pair(system, problem)) is not None:
+            if size == 2 and (pairs := _every_pair(system, problem, settings.margin)) is not None:
                 more, optimal = [pairs], True
             if np.count_nonzero(floor[0]) == size:
                 more.append(np.flatnonzero(floor[0])[None])
-            grown = _extended(previous.supports[:_SWAPPED], problem)
+            grown = _grown(previous.supports[:_SWAPPED], problem)
             more.append(_swapped(np.vstack([seeds[:_SWAPPED], grown, *more]), problem))
         found = _ranked(np.vstack([seeds, *more]), system, optimal)
         if not len(found.chi2) or found.chi2[0] > lowest * (1 - 1e-9) - negligible:

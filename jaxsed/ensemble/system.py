@@ -125,7 +125,7 @@ class System:
 
 
 def spectrum(gram: NDArray) -> tuple[NDArray, NDArray]:
-    """Singular values, largest first and good to about 1e-8 of that, and left vectors as columns."""
+    """Singular values, largest first and good to 1e-8 of that, and left vectors as columns."""
     squares, vectors = np.linalg.eigh(gram)
     return np.sqrt(np.maximum(squares[::-1], 0)), vectors[:, ::-1]
 

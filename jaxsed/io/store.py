@@ -1,5 +1,6 @@
 """result.h5: a result's arrays as datasets, and everything else as JSON text."""
 
+import functools
 import io
 import json
 import os
@@ -24,8 +25,11 @@ class Record(NamedTuple):
     values: dict[str, Any]
 
 
+_version = functools.cache(metadata.version)
+
+
 def software_versions() -> dict[str, str]:
-    libraries = {name: metadata.version(name) for name in ("jax", "jaxlib", "numpy", "scipy")}
+    libraries = {name: _version(name) for name in ("jax", "jaxlib", "numpy", "scipy")}
     return {"jaxsed": jaxsed.__version__, "python": platform.python_version(), **libraries}
 
 
