@@ -1,6 +1,7 @@
 """Results and scans on disk: saving them, opening them and saying what a path holds."""
 
 import os
+from functools import partial
 from pathlib import Path
 from pkgutil import resolve_name
 from typing import Any
@@ -9,7 +10,7 @@ import numpy as np
 
 from jaxsed._core.errors import InputError
 from jaxsed.io import beckman, runs, store
-from jaxsed.io.folder import write_folder
+from jaxsed.io.folder import Content, write_folder
 from jaxsed.io.result import Result
 from jaxsed.io.scans import Scans
 
@@ -17,20 +18,23 @@ _KINDS = {
     "sv fit": "jaxsed.sv.result:VelocityResult",
     "sv isotherm": "jaxsed.sv.binding.result:IsothermResult",
     "se fit": "jaxsed.se.result:EquilibriumResult",
+    "ensemble sample": "jaxsed.ensemble.sampling.result:SampleResult",
+    "ensemble predict": "jaxsed.ensemble.prediction_result:PredictionResult",
+    "saxs fit": "jaxsed.ensemble.saxs.result:SaxsResult",
     "ensemble rank": "jaxsed.ensemble.results:RankResult",
     "ensemble select": "jaxsed.ensemble.results:SelectionResult",
     "ensemble reweight": "jaxsed.ensemble.results:ReweightingResult",
 }
 
 
-def _result_files(result: Result) -> dict[str, bytes]:
+def _result_files(result: Result) -> dict[str, Content]:
     from jaxsed.report.page import report_files
 
     files = {
         name: content.encode() if isinstance(content, str) else content
         for name, content in (result.files() | report_files(result)).items()
     }
-    return files | {store.FILE_NAME: store.encode(store.Record(result.kind, vars(result)))}
+    return files | {store.FILE_NAME: partial(store.write, store.Record(result.kind, vars(result)))}
 
 
 def _scan_files(scans: Scans) -> dict[str, bytes]:

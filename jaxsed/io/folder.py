@@ -5,8 +5,9 @@ import json
 import os
 import shutil
 import uuid
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from pathlib import Path
+from typing import BinaryIO
 
 from jaxsed._core.errors import InputError
 
@@ -16,8 +17,21 @@ MANIFEST = ".jaxsed.json"
 _LITTER = {".DS_Store", "Thumbs.db", "desktop.ini"}
 
 
-def _digest(content: bytes) -> str:
-    return hashlib.sha256(content).hexdigest()
+#: A file's bytes or, for one too large to hold twice, a function that writes them.
+Content = bytes | Callable[[BinaryIO], object]
+
+
+def _digest(path: Path) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
+
+
+def _write(path: Path, content: Content) -> str:
+    with path.open("w+b") as file:
+        content(file) if callable(content) else file.write(content)
+        file.flush()
+        os.fsync(file.fileno())
+    return _digest(path)
 
 
 def _foreign(folder: Path, names: set[str]) -> list[str]:
@@ -29,8 +43,7 @@ def _foreign(folder: Path, names: set[str]) -> list[str]:
     return sorted(
         name
         for name in names - {MANIFEST}
-        if not (folder / name).is_file()
-        or written.get(name) != _digest((folder / name).read_bytes())
+        if not (folder / name).is_file() or written.get(name) != _digest(folder / name)
     )
 
 
@@ -69,18 +82,14 @@ def check_target(path: str | os.PathLike, *, overwrite: bool) -> Path:
     return folder
 
 
-def write_folder(path: str | os.PathLike, files: Mapping[str, bytes], *, overwrite: bool) -> Path:
+def write_folder(path: str | os.PathLike, files: Mapping[str, Content], *, overwrite: bool) -> Path:
     """Write a sibling folder, then swap it in."""
     folder = check_target(path, overwrite=overwrite)
     new, old = (folder.with_name(f".jaxsed-{age}-{uuid.uuid4().hex}") for age in ("new", "old"))
-    manifest = json.dumps({"files": {name: _digest(content) for name, content in files.items()}})
     try:
         new.mkdir(parents=True)
-        for name, content in {**files, MANIFEST: manifest.encode()}.items():
-            with (new / name).open("wb") as file:
-                file.write(content)
-                file.flush()
-                os.fsync(file.fileno())
+        digests = {name: _write(new / name, content) for name, content in files.items()}
+        _write(new / MANIFEST, json.dumps({"files": digests}).encode())
         if folder.exists():
             folder.rename(old)
         new.rename(folder)

@@ -7,7 +7,7 @@ import os
 import platform
 from importlib import metadata
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, BinaryIO, NamedTuple
 
 import h5py
 import numpy as np
@@ -34,10 +34,14 @@ def software_versions() -> dict[str, str]:
 
 
 def encode(record: Record) -> bytes:
+    write(record, buffer := io.BytesIO())
+    return buffer.getvalue()
+
+
+def write(record: Record, stream: BinaryIO) -> None:
     arrays = {name: v for name, v in record.values.items() if isinstance(v, np.ndarray)}
     plain = {name: v for name, v in record.values.items() if name not in arrays}
-    buffer = io.BytesIO()
-    with h5py.File(buffer, "w") as file:
+    with h5py.File(stream, "w") as file:
         file.attrs.update(format="jaxsed", format_version=FORMAT_VERSION, kind=record.kind)
         text = np.frombuffer(json.dumps(plain, allow_nan=False).encode(), np.uint8)
         file.create_dataset("json", data=text, fletcher32=True)
@@ -46,7 +50,6 @@ def encode(record: Record) -> bytes:
                 {"compression": "gzip", "compression_opts": 1} if array.dtype.kind == "i" else {}
             )
             file.create_dataset(name, data=array, fletcher32=array.size > 0, **packing)
-    return buffer.getvalue()
 
 
 def find(path: str | os.PathLike) -> Path | None:
