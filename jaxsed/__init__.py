@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, Any
 from jaxsed._core.errors import InputError
 
 if TYPE_CHECKING:
-    from jaxsed import ensemble, io, kernels, report, se, settings, solvers, sv
+    from jaxsed import ensemble, io, kernels, report, saxs, se, settings, solvers, sv
     from jaxsed.stored import info, load, save
 
 __version__ = "0.1.0"
@@ -25,6 +25,7 @@ __all__ = [
     "load",
     "report",
     "save",
+    "saxs",
     "se",
     "settings",
     "solvers",

@@ -72,3 +72,13 @@ def map_in_blocks(function: Callable[[_In], _Out], items: _In) -> _Out:
     padded = jax.tree.map(lambda x: jnp.resize(x, (blocks, size, *x.shape[1:])), items)
     results = jax.lax.map(function, padded)
     return jax.tree.map(lambda x: x.reshape(-1, *x.shape[2:])[:count], results)
+
+
+def map_conformers(
+    function: Callable[..., jax.Array], xyz: jax.Array, *more: jax.Array
+) -> jax.Array:
+    """Apply a function of one [atom, 3] array along any leading axes: in turn, on a CPU."""
+    lead = xyz.shape[:-2]
+    items = [array.reshape(-1, *array.shape[len(lead) :]) for array in (xyz, *more)]
+    results = jax.lax.map(lambda own: function(*own), items, batch_size=None if on_cpu() else 32)
+    return results.reshape(*lead, *results.shape[1:])

@@ -6,12 +6,13 @@ from typing import Annotated
 import typer
 
 import jaxsed
-from jaxsed.cli import ensemble, output, running, se, sv
+from jaxsed.cli import ensemble, output, running, saxs, se, sv
 from jaxsed.cli.running import Json, Output, Overwrite
 
 app = typer.Typer(**running.STYLE)
 app.add_typer(sv.app, name="sv")
 app.add_typer(se.app, name="se")
+app.add_typer(saxs.app, name="saxs")
 app.add_typer(ensemble.app, name="ensemble")
 
 _DEMO = ((4.3, 0.8), (6.6, 0.15))

@@ -1,0 +1,1 @@
+"""Small-angle X-ray scattering of structures and pools."""
