@@ -1,25 +1,9 @@
 import json
 import shutil
-import sys
 
 import pytest
 
 import jaxsed
-from jaxsed.cli import main
-
-
-@pytest.fixture
-def run(monkeypatch, capsys, tmp_path):
-    """Run a command in an empty folder. Returns its status, output and messages."""
-    monkeypatch.chdir(tmp_path)
-
-    def command(*arguments):
-        monkeypatch.setattr(sys, "argv", ["jaxsed", *map(str, arguments)])
-        with pytest.raises(SystemExit) as stop:
-            main()
-        return stop.value.code, *capsys.readouterr()
-
-    return command
 
 
 @pytest.fixture(scope="module")

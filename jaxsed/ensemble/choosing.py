@@ -22,7 +22,7 @@ def corner(chi2: list[float], points: int, rank: int, conformers: int) -> int:
         return 0
     sizes = np.arange(1, len(chi2))
     unused = np.maximum(rank - sizes, 2)
-    chance = np.minimum(unused + np.sqrt(2 * unused), 2 * np.log(conformers) + 2)
+    chance = np.minimum(unused + 1.5 * np.sqrt(2 * unused), 2 * np.log(conformers) + 2)
     gains = -np.maximum(points - sizes - 1, 1) * np.diff(np.log(np.add(chi2, 1e-300)))
     return 1 + int(np.argmax(np.cumsum(np.append(0, gains - chance))))
 

@@ -6,6 +6,7 @@ import os
 import re
 import zipfile
 import zlib
+from collections import Counter
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -23,6 +24,7 @@ _WHOLE_NUMBER = (
     r"[-+\N{MINUS SIGN}]?(?:[.,]?\d[\d.,]*(?:[eE][-+]?\d+)?|(?i:nan|inf))\"?(?:[\s,;]|$)"
 )
 _LABELLED = re.compile(rf'[ \t]*(?!"?{_WHOLE_NUMBER})("[^"]*"|[^\s,;#%]+)[\s,;]+(?="?{_NUMBER})')
+_WORD = re.compile(r"\b(?!nan|inf)[a-z]{2}", re.IGNORECASE)
 _NUMERIC = re.compile(rf'[\s,;"]*{_WHOLE_NUMBER}')
 
 
@@ -53,15 +55,29 @@ def _unpacked(path: Path) -> bytes:
     return raw
 
 
+def _titles(rests: list[str]) -> int:
+    """How many lines come before the first whose rest, after a label, is like the others'."""
+    fields = [len(re.findall(r"[^\s,;]+", rest)) for rest in rests[:200]]
+    usual = Counter(filter(None, fields)).most_common(1) or [(0, 0)]
+    rows = (k for k, n in enumerate(fields) if n >= usual[0][0] and not _WORD.search(rests[k]))
+    return next(rows, 0)
+
+
 def _text(text: str, path: str) -> tuple[NDArray, list[str], str]:
     lines = text.splitlines()
     starts = [_LABELLED.match(line) for line in lines]
     numeric = [bool(_NUMERIC.match(line)) for line in lines]
     labelled = sum(map(bool, starts)) > sum(numeric)
+    if labelled:
+        titles = _titles(
+            [line[s.end() :] if s else "" for line, s in zip(lines, starts, strict=True)]
+        )
+        starts[:titles] = [None] * titles
     rows = [bool(start) for start in starts] if labelled else numeric
     if not any(rows):
         raise InputError(f"{path} holds no rows of numbers. Check that it is the right file.")
-    comments = "\n".join(lines[: rows.index(True)])
+    first = rows.index(True)
+    comments, lines[:first] = "\n".join(lines[:first]), [""] * first
     labels = [start[1].strip('"') for start in starts if start and labelled]
     if labelled:
         lines = [
