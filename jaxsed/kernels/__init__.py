@@ -1,5 +1,6 @@
 """Forward models: pure array code that works under ``jit``, ``vmap`` and ``grad``."""
 
+from jaxsed.kernels.amides import amide_hydrogens, beta_carbons, shift_perturbation
 from jaxsed.kernels.boltzmann import boltzmann_profile
 from jaxsed.kernels.composition import protein_vbar
 from jaxsed.kernels.debye import combine_partials, debye_profile, partial_profiles, solvent_factor
@@ -15,32 +16,54 @@ from jaxsed.kernels.hydrodynamics import (
 from jaxsed.kernels.lamm.profiles import lamm_profiles, lamm_table, sample_lamm
 from jaxsed.kernels.lamm.table import LammTable
 from jaxsed.kernels.mass_action import equilibrium_um
+from jaxsed.kernels.paramagnetic import (
+    fit_metal,
+    intensity_ratios,
+    pcs_basis,
+    pre_rates,
+    pseudocontact_shifts,
+)
+from jaxsed.kernels.rdc import dipolar_couplings, fit_tensor, tensor_basis
 from jaxsed.kernels.reacting.profiles import reacting_cells, reacting_profiles
 from jaxsed.kernels.steps import step_profiles
+from jaxsed.kernels.steric import NH_DIPOLAR_HZ, steric_alignment
 from jaxsed.kernels.surface import exposed_fraction
 
 __all__ = [
+    "NH_DIPOLAR_HZ",
     "GilbertBoundaries",
     "LammTable",
     "Solvent",
+    "amide_hydrogens",
+    "beta_carbons",
     "boltzmann_profile",
     "combine_partials",
     "debye_profile",
     "diffusion_cm2_s",
+    "dipolar_couplings",
     "equilibrium_um",
     "exposed_fraction",
+    "fit_metal",
+    "fit_tensor",
     "gilbert_boundaries",
+    "intensity_ratios",
     "lamm_profiles",
     "lamm_table",
     "molar_mass_kda",
     "partial_profiles",
+    "pcs_basis",
+    "pre_rates",
     "protein_vbar",
+    "pseudocontact_shifts",
     "reacting_cells",
     "reacting_profiles",
     "sample_lamm",
+    "shift_perturbation",
     "solvent_factor",
     "standard_s",
     "step_profiles",
+    "steric_alignment",
     "stokes_radius_nm",
+    "tensor_basis",
     "water",
 ]

@@ -1,0 +1,1 @@
+"""RDC, PCS, PRE and chemical shift data, against one structure or a pool."""

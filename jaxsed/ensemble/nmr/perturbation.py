@@ -1,0 +1,91 @@
+"""Amide chemical shift perturbation between two states of a protein."""
+
+import os
+from typing import Any
+
+import numpy as np
+
+from jaxsed._core.blocking import device_name
+from jaxsed._core.errors import InputError
+from jaxsed._core.progress import Progress, silent
+from jaxsed.ensemble.nmr.record import record
+from jaxsed.ensemble.nmr.results import CspResult
+from jaxsed.io.nmr.reading import read
+from jaxsed.io.nmr.rows import Measurements, Row, Site, listed, residue_code
+from jaxsed.kernels.amides import shift_perturbation
+from jaxsed.settings.nmr import ShiftComparison
+
+_RANGES_PPM = {"H": (3, 15), "N": (85, 150)}
+
+
+def _amides(data: Measurements) -> dict[tuple, tuple[Site, float, float]]:
+    """By residue, the 1H and 15N shifts. Chains count only if the file has several."""
+    shifts: dict[str, dict[tuple, Row]] = {"H": {}, "N": {}}
+    for rows in data.groups.values():
+        middle = np.median([row.value for row in rows])
+        sized = next((a for a, (low, high) in _RANGES_PPM.items() if low < middle < high), "")
+        for row in rows:
+            known = shifts.get(row.sites[0].atom or sized, {})
+            if known.setdefault(row.sites[0][:3], row) is not row:
+                raise InputError(
+                    f"{data.path}, {row.where}: residue {row.sites[0].residue} has a second amide "
+                    "shift. Give one state in each file."
+                )
+    both = [key for key in shifts["H"] if key in shifts["N"]]
+    if not both:
+        raise InputError(f"No residue in {data.path} has both a 1H and a 15N amide shift in ppm.")
+    start = 0 if len({key[0] for key in both}) > 1 else 1
+    return {
+        key[start:]: (shifts["H"][key].sites[0], shifts["H"][key].value, shifts["N"][key].value)
+        for key in both
+    }
+
+
+def compare_shifts(
+    reference: str | os.PathLike,
+    perturbed: str | os.PathLike,
+    *,
+    progress: Progress = silent,
+    **options: Any,
+) -> CspResult:
+    """sqrt(dH^2 + (dN / 5)^2) of each shared residue. The options are `ShiftComparison`'s."""
+    settings = ShiftComparison(**options)
+    files = [read(path, "shift") for path in (reference, perturbed)]
+    before, after = map(_amides, files)
+    shared = sorted(set(before) & set(after))
+    codes = [
+        [residue_code(state[key][0].residue_name) for state in (before, after)] for key in shared
+    ]
+    if not shared or 3 * sum(all(pair) and pair[0] != pair[1] for pair in codes) > len(shared):
+        raise InputError(
+            f"{reference} and {perturbed} do not have the same residues. Number them alike, and "
+            "name the same chains."
+        )
+    progress(f"Comparing {len(shared)} amides")
+    unmatched = [
+        f"{site.chain} {site.residue} (only in {file.path})".strip()
+        for file, own, other in zip(files, (before, after), (after, before), strict=True)
+        for key, (site, *_) in own.items()
+        if key not in other
+    ]
+    warnings = files[0].warnings + files[1].warnings
+    if unmatched:
+        warnings.append(f"{len(unmatched)} residues are left out: {listed(unmatched)}.")
+    proton, nitrogen = np.array([np.subtract(after[k][1:], before[k][1:]) for k in shared]).T
+    sizes = np.asarray(shift_perturbation(proton, nitrogen, settings.nitrogen_weight))
+    rows = [Row((before[key][0]._replace(atom="N-H"),), np.nan, np.nan, "", "") for key in shared]
+    columns = {"delta_h": proton, "delta_n": nitrogen, "csp": sizes}
+    threshold = float(sizes.mean() + sizes.std())
+    return CspResult(
+        **record(settings, rows, columns, data=files, checksums={}, warnings=warnings),
+        device=device_name(),
+        unmatched=unmatched,
+        built_hydrogens=0,
+        mean_ppm=float(sizes.mean()),
+        threshold_ppm=threshold,
+        perturbed=[
+            row.label.removesuffix(" N-H")
+            for row, size in zip(rows, sizes, strict=True)
+            if size > threshold * (1 + 1e-9)
+        ],
+    )

@@ -1,0 +1,44 @@
+"""The fields that every NMR result has."""
+
+import os
+from pathlib import Path
+from typing import Any
+
+from numpy.typing import NDArray
+
+from jaxsed.io.nmr.rows import Measurements, Row
+from jaxsed.io.store import software_versions
+from jaxsed.settings.fields import Settings
+
+
+def record(
+    settings: Settings,
+    rows: list[Row],
+    columns: dict[str, NDArray],
+    *,
+    structure: str | os.PathLike = "",
+    data: list[Measurements],
+    checksums: dict[str, str],
+    warnings: list[str],
+    failures: tuple[str, ...] = (),
+) -> dict[str, Any]:
+    names = [Path(path).name for path in (structure, *(file.path for file in data)) if path]
+    numbers = zip(*(column.tolist() for column in columns.values()), strict=True)
+    return {
+        "converged": not failures,
+        "failures": list(failures),
+        "warnings": list(dict.fromkeys(warnings)),
+        "label": " and ".join(names),
+        "settings": {
+            "fit": {k: list(v) if isinstance(v, tuple) else v for k, v in vars(settings).items()}
+        },
+        "checksums": checksums | {file.path: file.checksum for file in data},
+        "versions": software_versions(),
+        "n_points": len(rows),
+        "rows": [
+            {"chain": row.sites[0].chain, "residue": row.sites[0].residue, "atoms": row.kind}
+            | {"label": row.label}
+            | dict(zip(columns, values, strict=True))
+            for row, values in zip(rows, numbers, strict=True)
+        ],
+    }

@@ -1,0 +1,1 @@
+"""Readers of couplings, paramagnetic data and chemical shifts."""

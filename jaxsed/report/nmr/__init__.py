@@ -1,0 +1,1 @@
+"""The reports of the RDC, PCS, PRE and chemical shift analyses."""
