@@ -204,7 +204,7 @@ def from_columns(columns: ArrayLike) -> Curve:
 def read_curve(path: str | os.PathLike) -> Curve:
     """Read a measured, computed or fitted curve. The unit of q is left as it is."""
     raw, label = read_bytes(path, MOST_BYTES), Path(path).name
-    lines = decode(raw, str(path)).splitlines()
+    lines = decode(raw, str(path)).rstrip("\x1a").splitlines()  # DOS ends a file with Ctrl-Z
     bare = [_TRAILING_REMARK.sub("", line) for line in lines]
     body = _body(bare, str(path))
     header = lines[: body.start]

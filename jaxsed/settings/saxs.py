@@ -55,6 +55,10 @@ class SaxsFit(SaxsPrediction):
     """Options of `jaxsed.saxs.fit`."""
 
     background: bool = option(False, boolean, "", "Fit a constant background too.")
-    model: int = option(
-        0, integer(0, 10**9), "N", "Which model of a multi-model file, counting from 0."
+    model: int | None = option(
+        None,
+        integer(0, 10**9),
+        "N",
+        "Which model of the file, counting from 0. Default: the first, or all if they are the "
+        "symmetry copies of an assembly.",
     )

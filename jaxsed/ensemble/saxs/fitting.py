@@ -10,12 +10,12 @@ import numpy as np
 from jaxsed._core.blocking import device_name
 from jaxsed._core.progress import Progress, silent
 from jaxsed.ensemble.saxs.model import Scatterer
+from jaxsed.ensemble.saxs.particle import read_particle
 from jaxsed.ensemble.saxs.result import SaxsResult
 from jaxsed.ensemble.saxs.sizes import guinier_rg
 from jaxsed.ensemble.saxs.solvent import Mixture, Problem
 from jaxsed.io.curves import Curve, from_columns, read_curve
 from jaxsed.io.store import software_versions
-from jaxsed.io.structures import read_structure
 from jaxsed.settings.saxs import SaxsFit
 
 #: Measured and modelled radii of gyration that differ by more than this share earn a warning.
@@ -40,7 +40,7 @@ def fit(
     settings, name = SaxsFit(**options), Path(structure).name
     if not isinstance(curve, Curve):
         curve = read_curve(curve) if isinstance(curve, str | os.PathLike) else from_columns(curve)
-    atoms, xyz, warnings, checksums = read_structure(structure, settings.model)
+    atoms, xyz, warnings, checksums = read_particle(structure, settings.model)
     scatterer = Scatterer(atoms, name)
     progress(f"Computing the profile of {len(scatterer.groups.index):,} atoms")
     problem = Problem(curve, scatterer, xyz[None], settings)

@@ -25,6 +25,7 @@ _ELEMENTS = {
 }
 
 # Each heavy atom of a residue, with the number of hydrogens that it carries at neutral pH.
+# CYS SG and TRP CH2 count as in FoXS, so that c1 and c2 can be compared with its values.
 _BACKBONE = "N:1 CA:1 C O "
 _SUGAR = "P OP1 OP2 O5' C5':2 C4':1 O4' C3':1 O3' C2':1 C1':1 "
 _RING = "CB:2 CG CD1:1 CD2:1 CE1:1 CE2:1 "
@@ -49,7 +50,7 @@ _RESIDUES = {
     "PRO": "N CA:1 C O CB:2 CG:2 CD:2",
     "SER": _BACKBONE + "CB:2 OG:1",
     "THR": _BACKBONE + "CB:1 OG1:1 CG2:3",
-    "TRP": _BACKBONE + "CB:2 CG CD1:1 CD2 NE1:1 CE2 CE3:1 CZ2:1 CZ3:1 CH2:1",
+    "TRP": _BACKBONE + "CB:2 CG CD1:1 CD2 NE1:1 CE2 CE3:1 CZ2:1 CZ3:1 CH2:2",
     "TYR": _BACKBONE + _RING + "CZ OH:1",
     "VAL": _BACKBONE + "CB:1 CG1:3 CG2:3",
     "A ADE": _PURINE + "N6:2 N1 C2:1",
@@ -136,7 +137,7 @@ def assign(atoms: Atoms, label: str) -> Groups:
         )
     templates = {kind: _template(kind.upper()) for kind in set(kinds)}
     riboses = {residue for residue, name in zip(residues, names, strict=True) if name == "O2'"}
-    rows, bare, sizes, present = [], [], {}, 0
+    rows, bare, sizes, present = [], [], {}, set()
     for k, (symbol, kind, name) in enumerate(zip(symbols, kinds, names, strict=True)):
         template, hydrogens = templates[kind], 0
         if template and symbol == "H":
@@ -144,13 +145,14 @@ def assign(atoms: Atoms, label: str) -> Groups:
         if template and (name in template or name in _OTHER_ATOMS):
             hydrogens = template.get(name, _OTHER_ATOMS.get(name, 0))
             hydrogens += name == "C2'" and residues[k] not in riboses
-            sizes[residues[k]], present = len(template), present + 1
+            sizes[residues[k]] = len(template)
+            present.add((residues[k], name))
         else:
             bare.append(f"{kind} {name}" if template else kind)
         rows.append((k, hydrogens, *(elements[symbol] or ())))
     if len(rows) < 2:
         raise InputError(f"{label} has fewer than two heavy atoms. Give a whole molecule.")
-    warnings = _check_complete(label, present, sum(sizes.values()))
+    warnings = _check_complete(label, len(present), sum(sizes.values()))
     if bare:
         warnings.append(
             f"{len(bare)} atom(s) of {label} scatter as their bare elements, without added "

@@ -9,7 +9,8 @@ from numpy.typing import ArrayLike, NDArray
 from jaxsed._core.errors import InputError
 from jaxsed._core.progress import Progress, silent
 from jaxsed.ensemble.saxs.model import Scatterer
-from jaxsed.io.structures import open_pool, read_structure
+from jaxsed.ensemble.saxs.particle import read_particle
+from jaxsed.io.structures import open_pool
 from jaxsed.settings.saxs import Q_LIMIT, SaxsFit, SaxsPrediction
 
 
@@ -29,11 +30,11 @@ def _warn(messages: list[str]) -> None:
 
 
 def profile(
-    structure: Any, q: ArrayLike, *, c1: float = 1.0, c2: float = 0.0, model: int = 0
+    structure: Any, q: ArrayLike, *, c1: float = 1.0, c2: float = 0.0, model: int | None = None
 ) -> NDArray:
     """The intensity of a PDB or mmCIF structure in electrons squared, at q in 1/A."""
     q, settings = _checked(q), SaxsFit(c1=c1, c2=c2, model=model)
-    atoms, xyz, notes, _ = read_structure(structure, settings.model)
+    atoms, xyz, notes, _ = read_particle(structure, settings.model)
     scatterer = Scatterer(atoms, str(structure))
     _warn(notes + scatterer.groups.warnings)
     return next(scatterer.profiles([xyz[None]], q, settings.c1 or 1.0, settings.c2 or 0.0))[0]
