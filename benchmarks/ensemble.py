@@ -52,6 +52,7 @@ def run_ses(command: str, matrix: Path, data: Path) -> tuple[dict[int, float], f
     """Its best chi2 for each size, its CPU seconds and its peak memory in GB. POSIX only."""
     options = ["-matrix", matrix, "-data", data, "-out", "ses", "-l0max", "6", "-K", "100000"]
     quiet = subprocess.DEVNULL
+    (matrix.parent / "ses").mkdir()
     process = subprocess.Popen([*shlex.split(command), *options], cwd=matrix.parent, stdout=quiet)
     usage, best = os.wait4(process.pid, 0)[2], {}
     for line in next(matrix.parent.glob("ses*/*solutions.dat")).read_text().splitlines()[2:]:

@@ -45,6 +45,8 @@ MATRICES = {
     "csv with titles": lambda path: path.write_text("My pool\n\nc1,c2\n" + lines(MATRIX, ",")),
     "decimal commas": lambda path: path.write_text(lines(MATRIX, ";").replace(".", ",")),
     "numbered rows": lambda path: path.write_text(lines(MATRIX, "\t", str)),
+    "pandas": lambda path: pd.DataFrame(MATRIX).to_csv(path),
+    "pandas without an index": lambda path: pd.DataFrame(MATRIX).to_csv(path, index=False),
     "named rows": lambda path: path.write_text(lines(MATRIX, ",", "{}N-H".format)),
     "bme": lambda path: path.write_text(lines(MATRIX.T, " ", str)),
     "bme with names": lambda path: path.write_text("# f\n" + lines(MATRIX.T, " ", "f{}".format)),
@@ -79,6 +81,7 @@ def test_every_form_of_matrix(pair, write):
         "value;error\r\n\r\n" + lines(DATA, ";").replace(".", ","),
         "Run 7 at pH 6.8\nname,value,error\n" + lines(DATA, ",", '"Gly {}"'.format),
         lines(DATA, "\t", lambda k: f"{0.01 * k:.2f}").rstrip(),
+        "error,value\n" + lines(DATA[:, ::-1], ",").replace("-", "\N{MINUS SIGN}"),
         "# data=JCOUPLINGS\n" + lines(DATA, " ", "C{}_1H2'".format),
     ],
 )

@@ -63,7 +63,7 @@ class _Test:
 
     def __init__(self, inversion: Inversion, plain: Experiment, claims: list[_Claim]) -> None:
         self.inversion, self.claims = inversion, claims
-        blocks = [np.zeros((0, inversion.size))]
+        blocks: list[NDArray] = [np.zeros((0, inversion.size))]
         for claim in claims:
             others = np.eye(inversion.size // len(claim.core))
             pair = (claim.shapes, others) if claim.peak.on_ff0 else (others, claim.shapes)

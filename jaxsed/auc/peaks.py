@@ -63,5 +63,6 @@ def find_peaks(inversion: Inversion, amounts: NDArray) -> tuple[list[Peak], floa
         if summit < axis.unresolved_below and at_zero:
             unresolved += float(summed @ share)
         elif inversion.strength(amounts * inversion.along(axis, share)) > 25:
-            parts.append(Peak(grid[first], grid[last], summed @ share, summed @ (share * grid)))
+            signal, moment = float(summed @ share), float(summed @ (share * grid))
+            parts.append(Peak(grid[first], grid[last], signal, moment))
     return _tidy(parts), unresolved

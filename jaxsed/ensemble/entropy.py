@@ -107,7 +107,7 @@ class Problem:
             residuals = found.residuals * used
             value = residuals @ residuals / 2 + theta * found.divergence + 1
             slope = np.bincount(self.owner, residuals * (residuals + self.data)) * self.scaled
-            return np.log(value), slope / value
+            return float(np.log(value)), slope / value
 
         start, limits = np.log(self._scales / self.unweighted.scales), [(-5, 5)] * len(self.scaled)
         best = minimize(objective, start, jac=True, method="L-BFGS-B", bounds=limits, tol=1e-10)

@@ -85,12 +85,12 @@ def _collect(matrix: Any, data: Any, errors: Any, needs_data: bool) -> Inputs:
         others = [[None] * len(matrix) if each is None else each for each in (data, errors)]
         if any(not isinstance(each, Sequence) or len(each) != len(matrix) for each in others):
             raise InputError("With a list of matrices, give as many data and errors, as lists.")
-        found = [_collect(*own, needs_data) for own in zip(matrix, *others, strict=True)]
+        found = [_collect(a, y, e, needs_data) for a, y, e in zip(matrix, *others, strict=True)]
         predictions = (each.prediction for each in found if each.prediction is not None)
         return Inputs([one for each in found for one in each.sets], next(predictions, None))
     if needs_data and (data is None or (errors is None and not is_path(data))):
         raise InputError("A matrix needs its data and their errors: give MATRIX DATA, in pairs.")
-    if is_path(matrix):
+    if isinstance(matrix, str | os.PathLike):
         read = matrices.read_matrix(matrix) if data is None else matrices.read_pair(matrix, data)
         return Inputs([read])
     return Inputs([_from_arrays(matrix, data, errors)])

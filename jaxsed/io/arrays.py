@@ -19,10 +19,8 @@ from jaxsed.io.columns import read_columns
 from jaxsed.io.text import decode
 
 _MOST_TEXT, _MOST_BYTES = 2**29, 2**36
-_NUMBER = r"[-+\N{MINUS SIGN}]?(?:\d|[.,]\d|(?i:nan|inf)\b)"
-_WHOLE_NUMBER = (
-    r"[-+\N{MINUS SIGN}]?(?:[.,]?\d[\d.,]*(?:[eE][-+]?\d+)?|(?i:nan|inf))\"?(?:[\s,;]|$)"
-)
+_NUMBER = r"[-+]?(?:\d|[.,]\d|(?i:nan|inf)\b)"
+_WHOLE_NUMBER = r"[-+]?(?:[.,]?\d[\d.,]*(?:[eE][-+]?\d+)?|(?i:nan|inf))\"?(?:[\s,;]|$)"
 _LABELLED = re.compile(rf'[ \t]*(?!"?{_WHOLE_NUMBER})("[^"]*"|[^\s,;#%]+)[\s,;]+(?="?{_NUMBER})')
 _WORD = re.compile(r"\b(?!nan|inf)[a-z]{2}", re.IGNORECASE)
 _NUMERIC = re.compile(rf'[\s,;"]*{_WHOLE_NUMBER}')
@@ -55,42 +53,41 @@ def _unpacked(path: Path) -> bytes:
     return raw
 
 
-def _titles(rests: list[str]) -> int:
-    """How many lines come before the first whose rest, after a label, is like the others'."""
-    fields = [len(re.findall(r"[^\s,;]+", rest)) for rest in rests[:200]]
-    usual = Counter(filter(None, fields)).most_common(1) or [(0, 0)]
-    rows = (k for k, n in enumerate(fields) if n >= usual[0][0] and not _WORD.search(rests[k]))
-    return next(rows, 0)
+def _fields(text: str) -> list[str]:
+    return re.findall(r'[^\s,;"]+', text)
+
+
+def _first_row(rests: list[str]) -> int:
+    """Titles may have numbers too, but they also have words, or fewer numbers, or they count."""
+    fields = [_fields(rest) for rest in rests[:200]]
+    usual = Counter(len(own) for own in fields if own).most_common(1) or [(1, 0)]
+    decimals = usual[0][0] > 3 and any("." in rest for rest in rests[:200])
+    for index, own in enumerate(fields):
+        counts = decimals and own in ([str(k + one) for k in range(len(own))] for one in (0, 1))
+        if own and not (counts or _WORD.search(rests[index]) or 2 * len(own) < usual[0][0] + 1):
+            return index
+    return next((index for index, rest in enumerate(rests) if rest), len(rests))
 
 
 def _text(text: str, path: str) -> tuple[NDArray, list[str], str]:
-    lines = text.splitlines()
+    lines = text.replace("\N{MINUS SIGN}", "-").splitlines()
     starts = [_LABELLED.match(line) for line in lines]
-    numeric = [bool(_NUMERIC.match(line)) for line in lines]
-    labelled = sum(map(bool, starts)) > sum(numeric)
-    if labelled:
-        titles = _titles(
-            [line[s.end() :] if s else "" for line, s in zip(lines, starts, strict=True)]
-        )
-        starts[:titles] = [None] * titles
-    rows = [bool(start) for start in starts] if labelled else numeric
-    if not any(rows):
+    rests = [line * bool(_NUMERIC.match(line)) for line in lines]
+    if labelled := sum(map(bool, starts)) > sum(map(bool, rests)):
+        rests = [line[at.end() :] if at else "" for line, at in zip(lines, starts, strict=True)]
+    if (first := _first_row(rests)) == len(lines):
         raise InputError(f"{path} holds no rows of numbers. Check that it is the right file.")
-    first = rows.index(True)
-    comments, lines[:first] = "\n".join(lines[:first]), [""] * first
-    labels = [start[1].strip('"') for start in starts if start and labelled]
-    if labelled:
-        lines = [
-            line[start.end() :] if start else line
-            for line, start in zip(lines, starts, strict=True)
-        ]
-    body = [line.strip(' \t;"') for line, row in zip(lines, rows, strict=True) if row]
-    if all(re.fullmatch(r"[^\s;,]+", line) for line in body):
+    comments = "\n".join(lines[:first])
+    labels = [at[1].strip('"') for at in starts[first:] if at and labelled]
+    if not any(re.search(r"[\s;,]", rest.strip(' \t;"')) for rest in rests[first:]):
         # A lone column is read beside a dummy one.
-        table, _ = read_columns("".join(f"{line} 0\n" for line in body), path=path, first_line=1)
-        return table[:, :1], labels, comments
-    table, _ = read_columns("\n".join(lines) + "\n", path=path, first_line=1)
-    return table[:, ~np.isnan(table).all(axis=0)], labels, comments
+        body = "".join(rest.strip(' \t;"') + " 0\n" for rest in rests[first:] if rest)
+        return read_columns(body, path=path, first_line=first + 1)[0][:, :1], labels, comments
+    body = "".join(
+        f"{rest or line}\n" for rest, line in zip(rests[first:], lines[first:], strict=True)
+    )
+    table, _ = read_columns(body, path=path, first_line=first + 1)
+    return table, labels, comments
 
 
 def _hdf5(path: Path) -> NDArray:

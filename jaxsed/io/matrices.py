@@ -12,6 +12,7 @@ from jaxsed.io.arrays import Numbers, read_numbers
 from jaxsed.io.observations import Observations
 
 _KINDS = ("rdc", "saxs", "pre", "pcs", "noe", "jcouplings", "cs")
+_TITLES, _ERROR = re.compile(r"[^,;\t]+"), re.compile(r"^\W*(err|sigma|sd\b|std|uncert)")
 
 
 def _counts(column: NDArray) -> bool:
@@ -32,10 +33,14 @@ def _oriented(numbers: Numbers, rows: int, bme: bool, names: tuple[object, objec
     if len(table) == rows:
         numbered = counted and table[0, 0] in (0, 1) and table[1, 0] == table[0, 0] + 1
         return frames if numbered else table
-    advice = "It looks transposed" if table.shape[1] == rows else "Check that they belong together"
+    advice = (
+        "It looks transposed"
+        if table.shape[1] == rows
+        else "Check that they belong together, and that the first and last rows hold only numbers"
+    )
     raise InputError(
         f"{names[0]} is {len(table):,} x {table.shape[1]:,}, but {names[1]} has {rows:,} values. "
-        f"{advice}: the matrix needs a row for each value and a column for each conformer, or "
+        f"{advice}. The matrix needs a row for each value and a column for each conformer, or "
         "BME's row for each conformer with a label first."
     )
 
@@ -52,6 +57,9 @@ def read_pair(matrix: str | os.PathLike, data: str | os.PathLike) -> Observation
             f"{data} has {table.shape[1]:,} columns of numbers. Give rows of value and error, "
             "perhaps after a label, and give the matrix first."
         )
+    titles = _TITLES.findall(measured.comments.lower().rpartition("\n")[2])[-2:]
+    if [bool(_ERROR.search(title)) for title in titles] == [True, False] and "data" not in header:
+        table = table[:, ::-1]
     kind, bound = header.get("data", ""), header.get("bound", "") * ("data" in header)
     power = header.get("power", "6") if kind == "noe" else "0"
     if bound not in ("", "upper", "lower") or not re.fullmatch(r"\d{1,2}(\.\d*)?", power):

@@ -51,14 +51,14 @@ def draw_distribution(axes: Axes, result: DistributionResult, *, symbol: str, un
     for peak, summit in major:
         # The label of a close neighbour moves aside, away from it, as does one at an end.
         gaps = x[summit] - x[[other for _, other in major]]
-        side = np.sign(gaps[np.abs(gaps) < 0.09 * (high - low)].sum())
+        side = int(np.sign(gaps[np.abs(gaps) < 0.09 * (high - low)].sum()))
         side = {0: 1, 19: -1}.get(min(int(20 * (x[summit] - low) / (high - low)), 19), side)
         axes.annotate(
             f"{peak[name]:.{4 if peak[name] >= 1000 else 3}g} {unit}\n{peak['fraction']:.1%}",
             (x[summit], c[summit]),
             xytext=(0, 3),
             textcoords="offset points",
-            ha=("right", "center", "left")[int(side) + 1],
+            ha=("right", "center", "left")[side + 1],
             fontsize=8,
             bbox={"fc": "white", "ec": "none", "alpha": 0.7, "pad": 0.5},
         )

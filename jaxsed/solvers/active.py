@@ -15,7 +15,7 @@ from jaxsed.solvers.nonnegative import Solution, positive_solver
 
 
 class _State(NamedTuple):
-    index: Int[Array, " slot"]
+    unknown: Int[Array, " slot"]
     x: Float[Array, " slot"]
     used: Bool[Array, " slot"]
     steps: Array
@@ -72,6 +72,6 @@ def sparse_nnls(
         step,
         _State(index, start * used, used, jnp.array(0), jnp.array(False), jnp.array(False)),
     )
-    chi2 = jnp.sum(residual(end.index, end.x) ** 2)
-    x = jnp.zeros(len(kernel)).at[end.index].add(end.x)
+    chi2 = jnp.sum(residual(end.unknown, end.x) ** 2)
+    x = jnp.zeros(len(kernel)).at[end.unknown].add(end.x)
     return Solution(x, chi2, end.done & jnp.isfinite(chi2))

@@ -93,7 +93,7 @@ class Objective:
         z = jnp.maximum(self.gradient(x, alpha), 1 / (len(x) * x))
         return Iterate(x, z, 0 * x, jnp.array(0), jnp.array(False))
 
-    def follow(self, start: Iterate, alpha: ArrayLike, gap: ArrayLike = GAP) -> Iterate:
+    def follow(self, start: Iterate, alpha: ArrayLike, gap: Array | float = GAP) -> Iterate:
         """Mehrotra's method, as far as the point where x * gradient(x) = gap / n."""
         floor = gap / len(self.free)
 
@@ -102,13 +102,13 @@ class Objective:
             slope = self._plain_gradient(x) + pull
             solve = self._newton(x, z / x, alpha)
 
-            def toward(product: ArrayLike) -> tuple[Array, Array, Array]:
+            def toward(product: Array) -> tuple[Array, Array, Array]:
                 dx = solve(product / x - slope)
                 dz = (product - z * dx) / x - z
                 return dx, dz, 1 / jnp.maximum(jnp.maximum(-dx / x, -dz / z).max() / 0.99, 1.0)
 
             mean = jnp.mean(x * z)
-            dx, dz, length = toward(0.0)
+            dx, dz, length = toward(jnp.zeros(()))
             reachable = jnp.mean((x + length * dx) * (z + length * dz))
             target = mean * (reachable / mean) ** 3
             product = jnp.where(target > floor, target - length * dx * dz, floor)
@@ -142,8 +142,8 @@ class Objective:
 @jax.jit
 def penalized(problem: NormalEquations, penalty: Penalty, alpha: ArrayLike) -> Solution:
     """Minimise chi2(x) + alpha * penalty(x) over x >= 0."""
-    *values, weight = jax.lax.stop_gradient((problem, penalty, alpha))
-    held = Objective(*values)
+    held = Objective(jax.lax.stop_gradient(problem), jax.lax.stop_gradient(penalty))
+    weight = jax.lax.stop_gradient(alpha)
     return Objective(problem, penalty).solution(held.follow(held.first(weight), weight), alpha)
 
 

@@ -54,7 +54,8 @@ class _Dual(NamedTuple):
         size, rows = STATE_BLOCK if even else len(weights), len(mean)
         blocks = self.matrix.reshape(-1, size, rows), weights.reshape(-1, size)
         covariance, _ = jax.lax.scan(add, jnp.zeros((rows, rows)), jax.lax.stop_gradient(blocks))
-        hessian = covariance * jnp.outer(*2 * [free * self.scales]) + self.theta * jnp.eye(rows)
+        scales = free * self.scales
+        hessian = covariance * scales * scales[:, None] + self.theta * jnp.eye(rows)
         return -positive_solver(jax.lax.stop_gradient(hessian))(free * gradient), gradient
 
 
@@ -102,7 +103,7 @@ def maximum_entropy(
     The weights sum to 1. Where ``bounds`` is 1 or -1, the datum is an upper or a lower bound, and
     only its violation counts. ``start`` takes the multipliers of a similar problem.
     """
-    scales, bounds, start = (value + jnp.zeros(len(data)) for value in (scales, bounds, start))
+    scales, bounds, start = (jnp.full(len(data), value, float) for value in (scales, bounds, start))
     log_prior = jnp.where(prior > 0, jnp.log(jnp.where(prior > 0, prior, 1)), -jnp.inf)
     dual = _Dual(matrix, data, log_prior, jnp.asarray(theta, float), scales, bounds)
     found, converged = _minimize(*jax.lax.stop_gradient((dual, dual.allowed(start))))

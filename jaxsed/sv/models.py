@@ -71,7 +71,9 @@ def _size_shape(plan: Plan, trial: Trial) -> None:
     if not sizes:
         # Broader shapes can stand in for what lies between two s, so a coarser grid does.
         plan.s = _with_points(plan.s, min(len(plan.s), _S_POINTS))
-    plan.model = SizeShape(plan.model.rotor, plan.model.conditions, np.linspace(*ends, count))
+    plan.model = SizeShape(
+        plan.model.rotor, plan.model.conditions, np.linspace(ends[0], ends[1], count)
+    )
     plan.held = {"ff0"}
 
 

@@ -103,7 +103,7 @@ def _row(count: int = 1) -> Figure:
 
 def overview(result: _Result) -> Figure:
     figure = _row(count := 1 + min(len(result.datasets), 3))
-    first, *others = np.ravel(figure.subfigures(count))
+    first, *others = figure.subfigures(count, squeeze=False).flat
     _draw_search(first, result)
     for number, part in enumerate(others):
         _draw_set(part, result, number)
