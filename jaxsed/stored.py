@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from jaxsed._core.errors import InputError
-from jaxsed.io import beckman, runs, store
+from jaxsed.io import beckman, identify, store
 from jaxsed.io.folder import Content, write_folder
 from jaxsed.io.result import Result
 from jaxsed.io.scans import Scans
@@ -74,7 +74,7 @@ def load(folder: str | os.PathLike) -> Any:
 def info(path: str | os.PathLike) -> dict[str, Any]:
     """What an input or a result holds: its ``kind``, its ``count`` of scans, and more."""
     if store.find(path) is None:
-        return runs.describe(path)
+        return identify.describe(path)
     result = load(path)
     arrays = {name for name, value in vars(result).items() if isinstance(value, np.ndarray)}
     short = {name: v for name, v in result.summary().items() if name not in arrays}

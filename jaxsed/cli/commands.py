@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 import jaxsed
-from jaxsed.cli import ensemble, nmr, output, running, saxs, se, sv
+from jaxsed.cli import ensemble, nmr, output, pools, running, saxs, se, sv
 from jaxsed.cli.running import Json, Output, Overwrite
 
 app = typer.Typer(**running.STYLE)
@@ -15,6 +15,8 @@ app.add_typer(se.app, name="se")
 for name, group in nmr.GROUPS.items():
     app.add_typer(group, name=name)
 app.add_typer(saxs.app, name="saxs")
+ensemble.app.command()(pools.sample)
+ensemble.app.command()(pools.predict)
 app.add_typer(ensemble.app, name="ensemble")
 
 _DEMO = ((4.3, 0.8), (6.6, 0.15))
@@ -52,7 +54,7 @@ def demo(folder: Output = None, overwrite: Overwrite = False, json: Json = False
 
 @app.command()
 def info(
-    path: Annotated[Path, typer.Argument(help="Scans, or the folder of a result.")],
+    path: Annotated[Path, typer.Argument(help="Scans, structures, data, or a result.")],
     json: Json = False,
 ) -> None:
     """Say what an input or a result holds."""

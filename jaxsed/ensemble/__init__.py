@@ -7,8 +7,10 @@ from jaxsed.ensemble.results import RankResult, ReweightingResult, SelectionResu
 from jaxsed.io.observations import Observations
 
 if TYPE_CHECKING:
+    from jaxsed.ensemble.prediction import predict
     from jaxsed.ensemble.ranking import rank
     from jaxsed.ensemble.reweighting import reweight
+    from jaxsed.ensemble.sampling.driver import sample
     from jaxsed.ensemble.selection import select
 
 __all__ = [
@@ -16,14 +18,18 @@ __all__ = [
     "RankResult",
     "ReweightingResult",
     "SelectionResult",
+    "predict",
     "rank",
     "reweight",
+    "sample",
     "select",
 ]
 
 __getattr__ = lazy.attributes(
     __name__,
+    predict="ensemble.prediction",
     rank="ensemble.ranking",
     reweight="ensemble.reweighting",
+    sample="ensemble.sampling.driver",
     select="ensemble.selection",
 )

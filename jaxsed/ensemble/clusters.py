@@ -1,9 +1,11 @@
 """Groups of similar conformers, by the RMSD of their backbones after superposition."""
 
+import sys
+
 import numpy as np
 from numpy.typing import NDArray
 
-from jaxsed._core.blocking import bucket, pad
+from jaxsed._core.blocking import pad
 from jaxsed.io.atoms import Atoms
 from jaxsed.kernels.rmsd import rmsd_matrix, superposed_rmsd
 
@@ -12,7 +14,7 @@ HIERARCHICAL_LIMIT = 4096
 _TILE = 128
 _PAIRS = 2048
 _BLOCK = 512
-_BOUND_AXES = 16
+_BOUND_MODES, _BOUND_AXES = 12, 22
 
 
 def backbone(atoms: Atoms) -> NDArray:
@@ -33,6 +35,18 @@ def distances(points: NDArray) -> NDArray:
             table[i : i + size, j : j + size] = tile
     upper = np.triu(table[:count, :count], 1)
     return upper + upper.T
+
+
+def paired_rmsd(first: NDArray, rows: NDArray, second: NDArray, columns: NDArray) -> NDArray:
+    """Between first[rows] and second[columns], pair by pair."""
+    size = _PAIRS if first.shape[1] <= 64 else _PAIRS // 8
+    found = [
+        superposed_rmsd(
+            first[pad(rows[k : k + size], size)], second[pad(columns[k : k + size], size)]
+        )
+        for k in range(0, len(rows), size)
+    ]
+    return np.concatenate([np.empty(0), *found])[: len(rows)]
 
 
 def cluster(xyz: NDArray, atoms: Atoms, cutoff: float) -> NDArray:
@@ -59,38 +73,48 @@ def cluster(xyz: NDArray, atoms: Atoms, cutoff: float) -> NDArray:
 def _bounding_features(points: NDArray) -> NDArray:
     """Vectors that are never further apart than their conformers' RMSD.
 
-    No superposition can make up for a change in an atom's distance from the centroid.
+    The square root of X X' does not change when X is rotated, and moves at most sqrt(2) times as
+    far as X does (Araki and Yamagami, 1981). Projections only shorten distances.
     """
-    radii = np.concatenate(
-        [
-            np.linalg.norm(block - block.mean(1, keepdims=True), axis=2)
-            for block in np.array_split(points, -(-len(points) // 4096))
-        ]
-    )
-    radii -= radii.mean(0)
-    axes = np.linalg.svd(radii[:: -(-len(radii) // 1000)], full_matrices=False)[2][:_BOUND_AXES]
-    return (radii @ axes.T / np.sqrt(points.shape[1])).astype(np.float32)
+    some = points[:: -(-len(points) // 500)]
+    some = some - some.mean(1, keepdims=True)
+    _, sizes, modes = np.linalg.svd(np.hstack(list(some)).T, full_matrices=False)
+    modes = modes[sizes >= 1e-9 * sizes[0]][:_BOUND_MODES]
+
+    def roots(block: NDArray) -> NDArray:
+        few = modes @ (block - block.mean(1, keepdims=True))
+        squares, axes = np.linalg.eigh(few.transpose(0, 2, 1) @ few)
+        half = few @ axes / np.maximum(squares, 1e-9)[:, None] ** 0.25
+        return (half @ half.transpose(0, 2, 1)).reshape(len(block), -1)
+
+    centre = roots(some).mean(0)
+    axes = np.linalg.svd(roots(some) - centre, full_matrices=False)[2][:_BOUND_AXES]
+    blocks = np.array_split(points, -(-len(points) // 4096))
+    found = np.vstack([(roots(block) - centre) @ axes.T for block in blocks])
+    return (found / np.sqrt(2 * points.shape[1])).astype(np.float32)
 
 
-def follow_leaders(points: NDArray, cutoff: float) -> NDArray:
-    """Each conformer's leader: the first earlier leader within ``cutoff``, or else itself."""
+def follow_leaders(points: NDArray, cutoff: float, most: int = sys.maxsize) -> NDArray:
+    """Each conformer's leader: the first earlier leader within ``cutoff``, or else itself.
+
+    Once there are ``most`` leaders, a conformer that follows none gets -1.
+    """
     features = _bounding_features(points)
     squares = (features**2).sum(1, keepdims=True)
-    left = np.hstack([2 * features, np.ones_like(squares)])
-    right = np.hstack([features, -squares])
-    reach = squares - np.float32(cutoff**2 + 1e-5 * squares.max())
+    reach, ones = np.float32(cutoff**2 + 1e-5 * squares.max()), np.ones_like(squares)
+    left = np.hstack([2 * features, ones, reach - squares])
+    right = np.hstack([features, -squares, ones])
 
     def close(rows: NDArray, columns: NDArray) -> tuple[NDArray, NDArray]:
         """The pairs within the cutoff whose column comes before their row, in order."""
-        near = np.flatnonzero(left[rows] @ right[columns].T >= reach[rows])
-        one, two = rows[near // len(columns)], columns[near % len(columns)]
+        own, pairs = left[rows], []
+        for start in range(0, len(columns), _BLOCK):
+            part = columns[start : start + _BLOCK]
+            near = np.flatnonzero(own @ right[part].T >= 0)
+            pairs.append((rows[near // len(part)], part[near % len(part)]))
+        one, two = np.hstack(pairs)
         one, two = one[two < one], two[two < one]
-        size = min(bucket(len(points), 64), _PAIRS)
-        found = [
-            superposed_rmsd(*(points[pad(ends[k : k + size], size)] for ends in (one, two)))
-            for k in range(0, len(one), size)
-        ]
-        within = np.concatenate([np.empty(0), *found])[: len(one)] <= cutoff
+        within = paired_rmsd(points, one, points, two) <= cutoff
         return one[within], two[within]
 
     leader = np.arange(len(points))
@@ -100,9 +124,9 @@ def follow_leaders(points: NDArray, cutoff: float) -> NDArray:
         if len(leaders):
             np.minimum.at(leader, *close(rows, leaders))
         rows = rows[leader[rows] == rows]
-        if len(rows):
+        if len(rows) and len(leaders) < most:
             for row, column in zip(*close(rows, rows), strict=True):
                 if leader[row] == row and leader[column] == column:
                     leader[row] = column
-        leaders = np.r_[leaders, rows[leader[rows] == rows]]
-    return leader
+        leaders = np.r_[leaders, rows[leader[rows] == rows]][:most]
+    return np.where(np.isin(leader, leaders), leader, -1)

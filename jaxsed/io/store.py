@@ -17,7 +17,7 @@ from jaxsed._core.errors import InputError
 
 FILE_NAME = "result.h5"
 FORMAT_VERSION = 1
-_LARGEST = 8 * 2**30  # bytes of arrays
+LARGEST = 8 * 2**30  # bytes of arrays
 
 
 class Record(NamedTuple):
@@ -64,8 +64,8 @@ def _datasets(file: h5py.File) -> dict[str, Any]:
     found = {name: item for name in names if isinstance(item := file[name], h5py.Dataset)}
     if any(item.external or item.is_virtual for item in found.values()):
         raise ValueError("it refers to other files")
-    if sum(item.nbytes for item in found.values()) > _LARGEST:
-        raise ValueError(f"its arrays exceed {_LARGEST // 2**30} GiB")
+    if sum(item.nbytes for item in found.values()) > LARGEST:
+        raise ValueError(f"its arrays exceed {LARGEST // 2**30} GiB")
     return {name: item[()] for name, item in found.items()}
 
 

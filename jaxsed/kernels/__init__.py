@@ -25,14 +25,17 @@ from jaxsed.kernels.paramagnetic import (
 )
 from jaxsed.kernels.rdc import dipolar_couplings, fit_tensor, tensor_basis
 from jaxsed.kernels.reacting.profiles import reacting_cells, reacting_profiles
+from jaxsed.kernels.rmsd import rmsd_matrix, superposed_rmsd
 from jaxsed.kernels.steps import step_profiles
 from jaxsed.kernels.steric import NH_DIPOLAR_HZ, steric_alignment
 from jaxsed.kernels.surface import exposed_fraction
+from jaxsed.kernels.torsions import Linkage, torsion_coordinates
 
 __all__ = [
     "NH_DIPOLAR_HZ",
     "GilbertBoundaries",
     "LammTable",
+    "Linkage",
     "Solvent",
     "amide_hydrogens",
     "beta_carbons",
@@ -57,6 +60,7 @@ __all__ = [
     "pseudocontact_shifts",
     "reacting_cells",
     "reacting_profiles",
+    "rmsd_matrix",
     "sample_lamm",
     "shift_perturbation",
     "solvent_factor",
@@ -64,6 +68,8 @@ __all__ = [
     "step_profiles",
     "steric_alignment",
     "stokes_radius_nm",
+    "superposed_rmsd",
     "tensor_basis",
+    "torsion_coordinates",
     "water",
 ]

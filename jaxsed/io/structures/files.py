@@ -140,5 +140,5 @@ def _are_subunits(first: Frame, second: Frame) -> bool:
     names = [set(zip(p.atoms.chain, p.atoms.residue, p.atoms.name, strict=True)) for p in parts]
     if names[0] != names[1] or len(one) != len(two):
         return len(names[0] & names[1]) < 0.9 * max(map(len, names))
-    radii = [np.linalg.norm(xyz - xyz.mean(0), axis=1) for xyz in (one, two)]
+    radii = [np.sort(np.linalg.norm(xyz - xyz.mean(0), axis=1)) for xyz in (one, two)]
     return bool(np.abs(radii[0] - radii[1]).max() < 0.02)

@@ -10,10 +10,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from jaxsed._core.errors import InputError
+from jaxsed.io import store
 from jaxsed.io.atoms import Atoms
 from jaxsed.io.sources import Source, paths_of
-from jaxsed.io.structures import trajectories
-from jaxsed.io.structures.pools import FilePool, StoredPool
+from jaxsed.io.structures import sampled, trajectories
+from jaxsed.io.structures.pools import FilePool, JoinedPool, StoredPool
 
 _STRUCTURE = re.compile(r"[^.].*\.(pdb\d*|ent|cif|mmcif|pdbx)(\.gz)?$", re.I)
 
@@ -56,12 +57,36 @@ def pool_paths(source: Source, moving: bool = False) -> list[Path]:
     return found
 
 
+def _is_result(path: Path) -> bool:
+    return store.find(path) is not None
+
+
+def _sampled_pool(paths: list[Path]) -> StoredPool:
+    pools: list[StoredPool] = []
+    for path in paths:
+        if not _is_result(path):
+            pools.append(FilePool(pool_paths(path)))
+            continue
+        kind, values = store.read(path)
+        if kind != sampled.KIND:
+            raise InputError(
+                f"{path} holds a result of '{kind}', not a pool. Give structure files, or the "
+                f"folder that '{sampled.KIND}' wrote."
+            )
+        folder = path.resolve() if path.is_dir() else path.resolve().parent
+        pools.append(sampled.SampledPool(values, folder.name))
+    return pools[0] if len(pools) == 1 else JoinedPool(pools)
+
+
 def open_pool(source: Source, topology: str | os.PathLike | None = None) -> StoredPool:
     """The conformers of structure files, of trajectories, or of an ``ensemble sample`` result.
 
     Trajectories need a ``topology``, which may also be the one other file of a list.
     """
-    paths = pool_paths(source, moving=topology is not None)
+    given = paths_of(source)
+    if any(map(_is_result, given)):
+        return _sampled_pool(given)
+    paths = pool_paths(given, moving=topology is not None)
     moving = [path for path in paths if _is_trajectory(path)]
     others = [path for path in paths if not _is_trajectory(path)]
     if not moving and topology is None:
@@ -84,7 +109,8 @@ def read_structure(
     path: str | os.PathLike, model: int = 0
 ) -> tuple[Atoms, NDArray, list[str], dict[str, str]]:
     """One model, counting from 0: its atoms, [atom, 3] coordinates, warnings and checksums."""
-    pool = FilePool(paths_of(path), model)
+    (given,) = paths_of(path)
+    pool = _sampled_pool([given]) if _is_result(given) else FilePool([given], model)
     return pool.atoms, pool.take([model])[0], pool.warnings, pool.checksums
 
 
@@ -96,7 +122,11 @@ def is_pool(path: str | os.PathLike) -> bool:
     return _is_trajectory(path) or bool(_STRUCTURE.match(path.name))
 
 
-def describe(source: Source) -> dict[str, Any]:
+def describe(source: Path) -> dict[str, Any]:
+    """What `jaxsed info` says of structures."""
+    if _is_trajectory(source):
+        frames, width = trajectories.measure(source)
+        return {"kind": "models", "count": frames, "atoms": width, "groups": [{"atoms": width}]}
     pool = open_pool(source)
     atoms = pool.atoms
     groups = []

@@ -38,8 +38,8 @@ class StoredPool:
         raise NotImplementedError
 
     def names(self) -> list[str]:
-        """Where each conformer comes from."""
-        return [f"{self.label} model {index + 1}" for index in range(len(self))]
+        """Where each conformer comes from; nothing if its number says that."""
+        return []
 
     def blocks(self, size: int) -> Iterator[NDArray]:
         conformers = self._conformers(np.arange(len(self)))
@@ -89,6 +89,8 @@ class FilePool(StoredPool):
         self._orders = {frame.key: kept}
 
     def names(self) -> list[str]:
+        if len(self._files) == 1:
+            return []
         return [
             file.path.name + (f" model {model + 1}" if len(file) > 1 else "")
             for file in self._files
@@ -110,3 +112,32 @@ class FilePool(StoredPool):
             file, models = self._files[owner], [model for _, model in run]
             for model, frame in zip(models, file.frames(models), strict=True):
                 yield self._ordered(frame, file.where(model))
+
+
+class JoinedPool(StoredPool):
+    """One pool after another, in the atom order of the first."""
+
+    def __init__(self, pools: Sequence[StoredPool]) -> None:
+        first, self._pools = pools[0], pools
+        self.atoms, self.count = first.atoms, sum(map(len, pools))
+        self.label = " + ".join(pool.label for pool in pools[:3]) + " + ..." * (len(pools) > 3)
+        self.checksums = {
+            f"{place}: {name}": digest
+            for place, pool in enumerate(pools)
+            for name, digest in pool.checksums.items()
+        }
+        self.warnings = list(dict.fromkeys(text for pool in pools for text in pool.warnings))
+        self._orders = [naming.match(first.atoms, p.atoms, first.label, p.label) for p in pools]
+
+    def names(self) -> list[str]:
+        return [
+            name
+            for pool in self._pools
+            for name in pool.names() or (f"{pool.label} conformer {k}" for k in range(len(pool)))
+        ]
+
+    def _conformers(self, indices: NDArray) -> Iterator[NDArray]:
+        for pool, order in zip(self._pools, self._orders, strict=True):
+            for xyz in pool._conformers(indices[(indices >= 0) & (indices < len(pool))]):
+                yield xyz[order]
+            indices = indices - len(pool)

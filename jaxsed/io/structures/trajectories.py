@@ -72,6 +72,17 @@ def _topology(path: Path) -> list[Record]:
     ]
 
 
+def _read(file: Any, start: int, count: int) -> NDArray:
+    file.seek(start)
+    return file.read(count)[0].astype(float) * (10 if file.distance_unit[0] == "n" else 1)
+
+
+def measure(path: Path) -> tuple[int, int]:
+    """Its frames and its atoms."""
+    with _mdtraj(path) as mdtraj, mdtraj.open(str(path)) as file:
+        return len(file), _read(file, 0, 1).shape[1]
+
+
 class TrajectoryPool(StoredPool):
     def __init__(self, paths: Sequence[Path], topology: Path) -> None:
         self.label, self.checksums = summarise(paths, [checksum(path) for path in paths])
@@ -81,9 +92,8 @@ class TrajectoryPool(StoredPool):
         self._paths, self._width = paths, len(records)
         lengths = []
         for path in paths:
-            with _mdtraj(path) as mdtraj, mdtraj.open(str(path)) as file:
-                lengths.append(len(file))
-                width = self._read(file, 0, 1).shape[1]
+            frames, width = measure(path)
+            lengths.append(frames)
             if width == len(self._kept):
                 self._kept, self._width = np.arange(width), width  # saved without its solvent
             if width != self._width:
@@ -98,11 +108,6 @@ class TrajectoryPool(StoredPool):
         one, two = backbone[:-1], backbone[1:]
         joined = (atoms.chain[one] == atoms.chain[two]) & (np.diff(atoms.residue[backbone]) == 1)
         self._links = one[joined], two[joined]
-
-    @staticmethod
-    def _read(file: Any, start: int, count: int) -> NDArray:
-        file.seek(start)
-        return file.read(count)[0].astype(float) * (10 if file.distance_unit[0] == "n" else 1)
 
     def _check(self, xyz: NDArray, path: Path, frames: NDArray) -> None:
         lengths = np.linalg.norm(xyz[:, self._links[0]] - xyz[:, self._links[1]], axis=-1)
@@ -127,6 +132,6 @@ class TrajectoryPool(StoredPool):
                 cuts = (np.diff(frames) > 1) | (frames[1:] % size == 0)
                 for run in np.split(frames, np.flatnonzero(cuts) + 1):
                     with _mdtraj(path):
-                        xyz = self._read(file, int(run[0]), len(run))[:, self._kept]
+                        xyz = _read(file, int(run[0]), len(run))[:, self._kept]
                     self._check(xyz, path, run)
                     yield from xyz

@@ -1,0 +1,1 @@
+"""Pools of clash-free conformers, made by turning the torsions of one structure."""

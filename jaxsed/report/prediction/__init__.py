@@ -1,0 +1,1 @@
+"""The report of the data predicted for a pool."""

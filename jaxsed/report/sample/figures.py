@@ -1,0 +1,63 @@
+"""Figures of a sampled pool."""
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+
+from jaxsed.ensemble.sampling.result import SampleResult
+from jaxsed.report.distribution import ACCENT, INK, plain
+from jaxsed.report.layout import Plate
+from jaxsed.report.sample.words import LISTED, histograms
+
+
+def _sizes(axes: Axes, result: SampleResult) -> None:
+    edges = np.histogram_bin_edges(result.candidate_rg.astype(float), 40).tolist()
+    axes.hist(result.rg, edges, density=True, color=INK, alpha=0.6, label="pool")
+    axes.hist(
+        result.candidate_rg, edges, density=True, histtype="step", color="0.3", label="candidates"
+    )
+    axes.axvline(result.rg_start, color=ACCENT, lw=1, ls="--", label="start")
+    axes.set(xlabel="Radius of gyration (Å)", ylabel="Density (1/Å)")
+    axes.legend(frameon=False, fontsize=8)
+    plain(axes)
+
+
+def _scores(axes: Axes, result: SampleResult) -> None:
+    size = 2 if result.count > 1000 else 5
+    axes.plot(result.rmsd_to_start, result.score, ".", ms=size, mew=0, color=INK, rasterized=True)
+    axes.set(xlabel="RMSD from the start (Å)", ylabel="Score (kcal/mol)")
+    plain(axes)
+
+
+def _angles(axes: Axes, result: SampleResult) -> None:
+    count = len(result.torsions)
+    extent = (-180, 180, count - 0.5, -0.5)
+    axes.imshow(histograms(result), "Blues", vmin=0, aspect="auto", extent=extent)
+    axes.plot(result.start_angles_deg, range(count), "|", color=ACCENT, mew=1.5)
+    shown = range(0, count, -(-2 * count // LISTED))
+    names = [result.torsions[k].replace("$", r"\$") for k in shown]
+    axes.set_yticks(shown, names, fontsize=7)
+    axes.set(xlabel="Angle (degrees)", xticks=range(-180, 181, 90))
+
+
+_PANELS = {
+    "sizes": (_sizes, "Sizes in the pool, and among all the clash-free candidates."),
+    "scores": (_scores, "Each conformer's van der Waals and electrostatic score. Lower is better."),
+    "torsions": (_angles, "How often each angle occurs in the pool. Red marks the start."),
+}
+
+
+def overview(result: SampleResult) -> Figure:
+    figure = Figure(figsize=(12.6, 3.8), layout="constrained")
+    for k, (draw, _) in enumerate(_PANELS.values()):
+        draw(figure.add_subplot(1, len(_PANELS), k + 1), result)
+    return figure
+
+
+def plates(result: SampleResult) -> list[Plate]:
+    found = []
+    for name, (draw, caption) in _PANELS.items():
+        figure = Figure(figsize=(7, 3.6), layout="constrained")
+        draw(figure.add_subplot(), result)
+        found.append(Plate(name, "" if found else "Conformers", caption, figure))
+    return found
