@@ -51,11 +51,11 @@ def reported_seconds(command: str) -> float:
         raise SystemExit(f"{command} did not print a number as its last line") from None
 
 
-def public_data(name: str) -> Path:
+def public_data(name: str, field: str = "auc") -> Path:
     folder = os.environ.get("JAXSED_REFERENCE_DIR")
     if not folder:
-        raise SystemExit("Set JAXSED_REFERENCE_DIR to the folder that holds data/auc.")
-    return Path(folder, "data", "auc", name)
+        raise SystemExit("Set JAXSED_REFERENCE_DIR to the folder that holds the public data.")
+    return Path(folder, "data", field, name)
 
 
 def command_line(name: str, *arguments: object, runs: int = 4) -> None:

@@ -73,6 +73,12 @@ def test_a_bad_file_exits_2(run, scans, tmp_path, damage):
     assert_refused(run("sv", "fit", "in"), tmp_path, "00007.RA1")
 
 
+def test_no_finite_readings_exit_2(run, scans, tmp_path):
+    for file in shutil.copytree(scans, tmp_path / "in").glob("*.RA1"):
+        file.write_text("\n".join([*file.read_text().splitlines()[:2], "6.5 nan 0", "6.6 nan 0\n"]))
+    assert_refused(run("sv", "fit", "in"), tmp_path, "finite")
+
+
 def test_an_empty_folder_exits_2(run, tmp_path):
     (tmp_path / "in").mkdir()
     assert_refused(run("sv", "fit", "in"), tmp_path, "no scan")

@@ -6,12 +6,12 @@ from typing import Annotated
 import typer
 
 import jaxsed
-from jaxsed.cli import ensemble, nmr, output, pools, running, saxs, se, sv
+from jaxsed.cli import auc, ensemble, nmr, output, pools, running, saxs
 from jaxsed.cli.running import Json, Output, Overwrite
 
 app = typer.Typer(**running.STYLE)
-app.add_typer(sv.app, name="sv")
-app.add_typer(se.app, name="se")
+app.add_typer(auc.sv, name="sv")
+app.add_typer(auc.se, name="se")
 for name, group in nmr.GROUPS.items():
     app.add_typer(group, name=name)
 app.add_typer(saxs.app, name="saxs")
