@@ -17,13 +17,20 @@ from jaxsed.io.columns import read_columns, read_number
 from jaxsed.io.text import decode, read_bytes
 
 MOST_BYTES = 16 * 2**20
-MOST_POINTS = 100_000
+MOST_POINTS = 50_000
 FEWEST_POINTS = 8
 #: Without errors of its own, a curve's are this share of the intensity, or its local scatter.
 ASSUMED_ERROR = 0.03
 
+_LONGEST_LINE = 2000
 _SEPARATORS = re.compile(r'[\s,;"]+')
-_TRAILING_REMARK = re.compile(r"(?<=\d)\s+[#!%](?![A-Z/]{3}).*")
+#: Numbers, and then a comment or a column of text.
+_ANNOTATED = re.compile(
+    r"""^([-+\d.,;eE\s"]*\d"?)(?:\s+[#!%](?![A-Z/]{3})|\s*+[,;\t][\s"]*+(?!n/?a|inf)[^\W\d]).*""",
+    re.IGNORECASE,
+)
+#: Beside the table, a line that ends or starts with two decimals was probably one of its rows.
+_DAMAGED = re.compile(r"(?![#!%])([^:=]{0,20}?)([-+]?\d+\.\d[-+\deE]*+[\s,;]*+){2,}\S{0,8}")
 _TITLES = (
     r"(q|s|s?exp q|sexp|scattering vector|momentum transfer)\b.*",
     r"(i|iexp|(exp |experimental |mean )?(i|int|intensity))\b(?!.*(err|sig|dev|fit|model)).*",
@@ -204,15 +211,19 @@ def from_columns(columns: ArrayLike) -> Curve:
 def read_curve(path: str | os.PathLike) -> Curve:
     """Read a measured, computed or fitted curve. The unit of q is left as it is."""
     raw, label = read_bytes(path, MOST_BYTES), Path(path).name
-    lines = decode(raw, str(path)).rstrip("\x1a").splitlines()  # DOS ends a file with Ctrl-Z
-    bare = [_TRAILING_REMARK.sub("", line) for line in lines]
+    lines = decode(raw, str(path)).replace("\x1a", "").splitlines()  # DOS ends a file with Ctrl-Z
+    bare = [_ANNOTATED.sub(r"\1", line[:_LONGEST_LINE]) for line in lines]
     body = _body(bare, str(path))
     header = lines[: body.start]
     text = "\n".join(bare[body]) + "\n"
     table, _ = read_columns(text, path=str(path), first_line=body.start + 1)
     titles = _plain("\n".join(header))
     units = [unit for unit, pattern in _UNITS.items() if pattern.search(titles)]
-    warnings = []
+    warnings = [
+        f"Line {k + 1} of {label} is not a whole row of numbers, and was left out."
+        for k in (body.start - 1, body.stop)
+        if 0 <= k < len(lines) and _DAMAGED.fullmatch(bare[k])
+    ]
     if re.search(r"\b(dq|qdev|sans|neutrons?)\b", titles):
         warnings.append(
             f"{label} looks like neutron data. The model has X-ray contrasts, and is not smeared "

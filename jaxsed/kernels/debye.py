@@ -38,7 +38,7 @@ _Values = TypeVar("_Values", Array, np.ndarray)
 
 
 def _pair_sums(xyz: Array, weights: Array, bins: int) -> Array:
-    """[weight, bin]. Atom i meets atom i + k, cyclically, for each offset k up to half the count."""
+    """[weight, bin]. Atom i meets atom i + k, cyclically, for each k up to half the count."""
     channels, count = weights.shape
     if channels > _CHANNELS:
         parts = -(-channels // _CHANNELS)
@@ -83,7 +83,7 @@ def _pair_sums(xyz: Array, weights: Array, bins: int) -> Array:
     total = lax.scan(group, jnp.zeros((bins, 2 * half)), offsets)[0].T
     pairs = total[:channels] + jnp.roll(total[half : half + channels], 1, axis=1)
     sums = (2 * pairs).at[:, 0].add((weights**2).sum(axis=1))
-    return jnp.where(total[:, -1].any(), jnp.nan, sums)
+    return jnp.where(total[:, -2:].any(), jnp.nan, sums)
 
 
 @partial(jax.jit, static_argnames="reach")
@@ -98,7 +98,7 @@ def pair_distribution(
     ``reach`` is at least the greatest distance. A conformer that is too large for it gives NaN.
     """
     xyz, weights = as_float64(xyz), as_float64(weights)
-    bins = (int(reach / BIN_WIDTH + 1) // _RUN + 1) * _RUN
+    bins = (int(reach / BIN_WIDTH + 2) // _RUN + 1) * _RUN
     weights = jnp.broadcast_to(weights, (*xyz.shape[:-2], weights.shape[-2], xyz.shape[-2]))
     return map_conformers(partial(_pair_sums, bins=bins), xyz, weights)
 
@@ -110,18 +110,19 @@ def debye_transform(
     """The intensity of a `pair_distribution`, with the falloff of the form factors."""
     sums, q = as_float64(distribution), as_float64(q)
     r = np.arange(sums.shape[-1]) * BIN_WIDTH
+    # Sharing pairs between bins adds a sixth of a bin squared to their variance. Take it away.
+    pairs = jnp.where(r > 0, sums, 0)
+    sums -= (jnp.roll(pairs, 1, axis=-1) + jnp.roll(pairs, -1, axis=-1) - 2 * pairs) / 12
     runs = (sums * np.append(0, 1 / r[1:])).reshape(*sums.shape[:-1], -1, _RUN)
     small, large = r[:_RUN, None], r[::_RUN, None]
 
     def sine(r: np.ndarray) -> Array:
-        return r * jnp.sinc(q * r / np.pi)  # sin(q r) / q
+        return jnp.sinc(q * r / np.pi) * r  # sin(q r) / q
 
     waves = jnp.concatenate([jnp.cos(q * small), sine(small)], axis=1)
     even, odd = jnp.split(jnp.matmul(runs, waves, precision=_HIGHEST), 2, axis=-1)
     apart = (even * sine(large) + odd * jnp.cos(q * large)).sum(axis=-2)
-    # Sharing pairs between bins blurs the distribution by a triangle.
-    blur = jnp.sinc(q * BIN_WIDTH / (2 * np.pi)) ** 2
-    return (sums[..., :1] + apart / blur) * jnp.exp(-FALLOFF * q**2)
+    return (sums[..., :1] + apart) * jnp.exp(-FALLOFF * q**2)
 
 
 def solvent_factor(q: _Values, c1: Any, mean_radius: Any) -> _Values:

@@ -21,7 +21,7 @@ _BITS = 32
 #: Atoms whose neighbours are listed at once, which bounds the memory.
 _TILE = 2048
 #: Neighbours taken in one pass over the dots.
-_AT_ONCE = 4
+_AT_ONCE = 8
 #: The width of a cap's soft rim, as a share of the spacing of the dots.
 _RIM = 0.3
 

@@ -42,7 +42,7 @@ def fit(
         curve = read_curve(curve) if isinstance(curve, str | os.PathLike) else from_columns(curve)
     atoms, xyz, warnings, checksums = read_particle(structure, settings.model)
     scatterer = Scatterer(atoms, name)
-    progress(f"Computing the profile of {len(scatterer.groups.index):,} atoms")
+    progress(f"Computing the profile of {len(scatterer.groups.kept):,} atoms")
     problem = Problem(curve, scatterer, xyz[None], settings)
     best, curve = problem.fit(background=settings.background), problem.curve
 
@@ -76,7 +76,7 @@ def fit(
         rg_hydrated=hydrated,
         rg_guinier=measured,
         n_points=len(curve.q),
-        n_atoms=len(scatterer.groups.index),
+        n_atoms=len(scatterer.groups.kept),
         q_range=curve.q[[0, -1]].tolist(),
         **problem.unit,
         errors_assumed=curve.errors_assumed,

@@ -74,7 +74,7 @@ _VARIANT = re.compile(r"[DR]?([ACGTU])[35N]?|[NC]([A-Z]{3})|([A-Z]{3})[A-Z12]")
 
 
 class Groups(NamedTuple):
-    index: NDArray  # of each group's atom in the structure
+    kept: NDArray  # the index of each group's atom in the structure
     electrons: NDArray
     volumes: NDArray  # A^3
     warnings: list[str]

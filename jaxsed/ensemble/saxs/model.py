@@ -50,7 +50,7 @@ class Scatterer:
     def __init__(self, atoms: Atoms, label: str, count: int = 1) -> None:
         self.label, self.groups = label, assign(atoms, label)
         self.mean_radius = float(self.groups.radii.mean())
-        size = len(self.groups.index)
+        size = len(self.groups.kept)
         self._size = bucket(size, 1024) if size * size * count <= _PADDED_ATOMS**2 else size
         self._electrons, self._volumes, self._radii = (
             pad(values, self._size)
@@ -61,7 +61,7 @@ class Scatterer:
 
     def _placed(self, xyz: NDArray) -> tuple[NDArray, float]:
         """One whole block of the groups' positions, and a bound on the distances between them."""
-        points = xyz[:, self.groups.index].astype(float)
+        points = xyz[:, self.groups.kept].astype(float)
         points -= points.mean(axis=1, keepdims=True)
         across = 2 * np.sqrt(np.einsum("cai,cai->ca", points, points).max())
         if not across <= MOST_REACH:
@@ -74,7 +74,7 @@ class Scatterer:
 
     def radius_of_gyration(self, xyz: NDArray) -> NDArray:
         """Of the groups' positions, unweighted."""
-        return np.sqrt(xyz[..., self.groups.index, :].var(axis=-2).sum(axis=-1))
+        return np.sqrt(xyz[..., self.groups.kept, :].var(axis=-2).sum(axis=-1))
 
     def distributions(self, xyz: NDArray) -> NDArray:
         """[conformer, 6, bin], from which `partials_at` gives the partial profiles at any q."""

@@ -35,8 +35,8 @@ def read_particle(path: str | os.PathLike, model: int | None) -> Particle:
     if count > 1:
         try:
             assembly = _are_symmetry_mates(pool.take([0, 1]))
-        except InputError as error:
-            raise InputError(f"{error} To fit a single model, give --model.") from None
+        except InputError:
+            assembly = False  # the second model has other atoms
         if assembly:
             if count * size > MOST_ATOMS:
                 raise InputError(

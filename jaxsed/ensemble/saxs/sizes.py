@@ -117,7 +117,7 @@ def guinier_rg(q: NDArray, intensity: NDArray, errors: NDArray) -> float | None:
         spread = sxx - sx**2 / total
         squared = -3 * (sxy - sx * sy / total) / spread
         known = squared > 15 / np.sqrt(spread)
-    # Far past the Guinier region the apparent Rg falls again, so the first crossing ends the search.
+    # Far past the Guinier region the apparent Rg falls again, so the search ends there.
     before = np.cumsum(known & (squared * x[4:] > 2.0**2)) == 0
     ends = np.flatnonzero(known & before & (squared * x[4:] <= 1.3**2))
     return float(np.sqrt(squared[ends[-1]])) if len(ends) else None

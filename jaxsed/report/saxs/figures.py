@@ -34,7 +34,8 @@ def _draw_fit(figure: FigureBase, result: SaxsResult) -> None:
     bottom.set(xlabel=_Q, ylabel="Residual / error")
 
 
-def _draw_shape(guinier: Axes, kratky: Axes, result: SaxsResult) -> None:
+def _draw_shape(pair: NDArray, result: SaxsResult) -> None:
+    guinier, kratky = pair
     q, measured, fit = (
         result.q,
         result.intensity - result.background,
@@ -53,9 +54,9 @@ def _draw_shape(guinier: Axes, kratky: Axes, result: SaxsResult) -> None:
 
 def overview(result: SaxsResult) -> Figure:
     figure = Figure(figsize=(10, 5.2), layout="constrained")
-    left, right = figure.subfigures(1, 2, width_ratios=(3, 2))
-    _draw_fit(left, result)
-    _draw_shape(*right.subplots(2), result)
+    grid = figure.add_gridspec(1, 2, width_ratios=(3, 2))
+    _draw_fit(figure.add_subfigure(grid[0]), result)
+    _draw_shape(figure.add_subfigure(grid[1]).subplots(2), result)
     return figure
 
 
@@ -63,7 +64,7 @@ def plates(result: SaxsResult) -> list[Plate]:
     fit, shape = Figure(figsize=(7, 5)), Figure(figsize=(7, 3.2))
     _draw_fit(fit, result)
     fit.subplots_adjust(0.11, 0.1, 0.98, 0.98, hspace=0.08)
-    _draw_shape(*shape.subplots(1, 2), result)
+    _draw_shape(shape.subplots(1, 2), result)
     shape.subplots_adjust(0.11, 0.17, 0.98, 0.9, wspace=0.35)
     return [
         Plate("fit", "Fit", "The curve with its errors as a band, the fit and the residuals.", fit),
