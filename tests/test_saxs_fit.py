@@ -7,6 +7,7 @@ import pytest
 import jaxsed
 from jaxsed import InputError, saxs
 from jaxsed.ensemble.saxs.groups import assign
+from jaxsed.ensemble.saxs.model import Scatterer, partials_at
 from jaxsed.ensemble.saxs.particle import read_particle
 from jaxsed.ensemble.saxs.prediction import predict_saxs
 from jaxsed.io.atoms import Atoms
@@ -186,6 +187,16 @@ def test_profiles_match_foxs(reference, model, stored):
     q, expected, _ = np.loadtxt(reference(f"data/ensemble/foxs-reference/{stored}.dat"))[::5].T
     found = saxs.profile(reference(f"data/ensemble/{model}"), q, model=0)
     np.testing.assert_allclose(found, expected, rtol=0.002)
+
+
+def test_partial_profiles_match_foxs(reference):
+    q, *expected = np.loadtxt(reference("data/ensemble/foxs-reference/1aar.partial.dat"))[::5].T
+    atoms, xyz, _, _ = read_particle(reference("data/ensemble/structures/1aar.pdb"), None)
+    (found,) = partials_at(Scatterer(atoms, "1aar").distributions(xyz[None]), q)
+    np.testing.assert_allclose(found[:3], expected[:3], rtol=0.003)
+    # The water terms rest on different dots, and change sign.
+    for own, theirs in zip(found[3:], expected[3:], strict=True):
+        assert np.linalg.norm(own - theirs) < 0.05 * np.linalg.norm(theirs)
 
 
 def test_a_sasbdb_entry_fits_as_in_foxs(reference):

@@ -212,6 +212,10 @@ def read_curve(path: str | os.PathLike) -> Curve:
     """Read a measured, computed or fitted curve. The unit of q is left as it is."""
     raw, label = read_bytes(path, MOST_BYTES), Path(path).name
     lines = decode(raw, str(path)).replace("\x1a", "").splitlines()  # DOS ends a file with Ctrl-Z
+    if len(lines) > 3 * MOST_POINTS:
+        raise InputError(
+            f"{path} has {len(lines):,} lines, and a curve at most {MOST_POINTS:,} points. Rebin it."
+        )
     bare = [_ANNOTATED.sub(r"\1", line[:_LONGEST_LINE]) for line in lines]
     body = _body(bare, str(path))
     header = lines[: body.start]

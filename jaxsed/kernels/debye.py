@@ -17,7 +17,7 @@ from jax import lax
 from jax.typing import ArrayLike
 from jaxtyping import Array, Float
 
-from jaxsed._core.blocking import map_conformers
+from jaxsed._core.blocking import map_conformers, on_cpu
 from jaxsed._core.precision import as_float64
 
 SOLVENT_DENSITY = 0.334  # electrons / A^3
@@ -31,6 +31,8 @@ BIN_WIDTH = 1 / 32
 _RUN = 128
 #: Offsets in one step of the loop, and pairs between two additions to the float64 totals.
 _UNROLL, _FLOAT32_PAIRS = 4, 2**21
+#: Atoms that meet their partners at once. More would not stay in a CPU's cache.
+_TILE = 1536
 #: Rows of weights in one pass. More would not fit a vector register.
 _CHANNELS = 4
 _HIGHEST = lax.Precision.HIGHEST
@@ -44,43 +46,45 @@ def _pair_sums(xyz: Array, weights: Array, bins: int) -> Array:
         parts = -(-channels // _CHANNELS)
         grouped = jnp.resize(weights, (parts, -(-channels // parts), count))
         return lax.map(lambda own: _pair_sums(xyz, own, bins), grouped).reshape(-1, bins)[:channels]
-    steps = max(_FLOAT32_PAIRS // (count * _UNROLL), 1)
-    groups = -(-count // (2 * _UNROLL * steps))
+    tiles = -(-count // _TILE) if on_cpu() else 1
+    tile = -(-count // tiles)
+    groups = -(-count * tile // (2 * _FLOAT32_PAIRS))
     steps = -(-count // (2 * _UNROLL * groups))
-    size = 2 * _UNROLL * steps * groups + 1  # odd, so that no pair is met twice
+    groups = -(-count // (2 * _UNROLL * steps))
+    size = 2 * _UNROLL * steps * groups + 1  # of the ring: odd, so that no pair is met twice
     # A row of a power of two floats is one vector addition: shares for a bin, then for the next.
     half = 1 << (channels - 1).bit_length()
     lower = (np.arange(2 * half) < half).astype(np.float32)
-    points = ((xyz - xyz[0]).T / BIN_WIDTH).astype(jnp.float32)
-    points = jnp.pad(points, ((0, 0), (0, size - count)))
-    rows = jnp.pad(weights.T.astype(jnp.float32), ((0, size - count), (0, half - channels)))
-    rows = jnp.tile(rows, 2)
-    ring = jnp.tile(points, 2), jnp.tile(rows, (2, 1))
+    spare = max(size, tiles * tile) - count
+    points = jnp.pad(((xyz - xyz[0]).T / BIN_WIDTH).astype(jnp.float32), ((0, 0), (0, spare)))
+    rows = jnp.tile(jnp.pad(weights.T.astype(jnp.float32), ((0, spare), (0, half - channels))), 2)
+    ring = jnp.tile(points[:, :size], 3), jnp.tile(rows[:size], (3, 1))
 
-    def window(offset: Array) -> tuple[Array, Array]:
-        cut = partial(lax.dynamic_slice_in_dim, start_index=offset, slice_size=size + _UNROLL)
-        return cut(ring[0], axis=1), cut(ring[1], axis=0)
+    def cut(atoms: tuple[Array, Array], start: Array, length: int) -> tuple[Array, Array]:
+        part = partial(lax.dynamic_slice_in_dim, start_index=start, slice_size=length)
+        return part(atoms[0], axis=1), part(atoms[1], axis=0)
 
-    def step(state: tuple, offset: Array) -> tuple[tuple, None]:
+    def step(own: tuple[Array, Array], state: tuple, start: Array) -> tuple[tuple, None]:
         # The window is carried: XLA does not vectorise a loop into which its slicing is fused.
-        sums, (others, their_rows) = state
+        sums, others = state
         for k in range(_UNROLL):
-            squared = sum((points[axis] - others[axis, k : k + size]) ** 2 for axis in range(3))
+            squared = sum((own[0][axis] - others[0][axis, k : k + tile]) ** 2 for axis in range(3))
             place = jnp.sqrt(squared + np.float32(1e-12))
             shares = jnp.abs((place - jnp.floor(place))[:, None] - lower)
             index = jnp.minimum(place.astype(jnp.uint32), bins - 1)
-            sums = sums.at[index].add(
-                rows * their_rows[k : k + size] * shares, mode="promise_in_bounds"
-            )
-        return (sums, window(offset + _UNROLL)), None
+            products = own[1] * others[1][k : k + tile]
+            sums = sums.at[index].add(products * shares, mode="promise_in_bounds")
+        return (sums, cut(ring, start + _UNROLL, tile + _UNROLL)), None
 
     @jax.checkpoint  # pyright: ignore[reportPrivateImportUsage]
-    def group(total: Array, offsets: Array) -> tuple[Array, None]:
-        start = jnp.zeros(total.shape, jnp.float32), window(offsets[0])
-        return total + lax.scan(step, start, offsets)[0][0], None
+    def group(total: Array, number: Array) -> tuple[Array, None]:
+        first = number // groups * tile
+        starts = first + 1 + _UNROLL * (number % groups * steps + jnp.arange(steps))
+        state = jnp.zeros(total.shape, jnp.float32), cut(ring, starts[0], tile + _UNROLL)
+        own = cut((points, rows), first, tile)
+        return total + lax.scan(partial(step, own), state, starts)[0][0], None
 
-    offsets = jnp.arange(1, size // 2, _UNROLL, dtype=jnp.int32).reshape(groups, steps)
-    total = lax.scan(group, jnp.zeros((bins, 2 * half)), offsets)[0].T
+    total = lax.scan(group, jnp.zeros((bins, 2 * half)), jnp.arange(tiles * groups))[0].T
     pairs = total[:channels] + jnp.roll(total[half : half + channels], 1, axis=1)
     sums = (2 * pairs).at[:, 0].add((weights**2).sum(axis=1))
     return jnp.where(total[:, -2:].any(), jnp.nan, sums)

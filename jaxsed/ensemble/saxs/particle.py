@@ -51,6 +51,6 @@ def read_particle(path: str | os.PathLike, model: int | None) -> Particle:
             return Particle(atoms, xyz.reshape(-1, 3), [*pool.warnings, note], pool.checksums)
         notes.append(
             f"{pool.label} has {count} models, and the first was used. Choose with --model, or "
-            "fit them as a mixture with `jaxsed ensemble predict --saxs`."
+            "fit them as a mixture with 'jaxsed ensemble predict --saxs'."
         )
     return Particle(pool.atoms, pool.take([0])[0], pool.warnings + notes, pool.checksums)

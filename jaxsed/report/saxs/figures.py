@@ -50,6 +50,7 @@ def _draw_shape(pair: NDArray, result: SaxsResult) -> None:
     _points(kratky, q, q**2 * measured)
     kratky.plot(q, q**2 * fit, color=ACCENT, lw=1.3)
     kratky.set(xlabel=_Q, ylabel="$q^2$ I(q)", title="Kratky")
+    kratky.ticklabel_format(axis="y", scilimits=(-2, 3))
 
 
 def overview(result: SaxsResult) -> Figure:
