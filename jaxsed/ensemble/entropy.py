@@ -1,5 +1,6 @@
 """The maximum-entropy problem of a system: solving it, fitting its scales and choosing theta."""
 
+from dataclasses import replace
 from typing import NamedTuple
 
 import jax
@@ -8,6 +9,7 @@ from numpy.typing import NDArray
 
 from jaxsed import solvers
 from jaxsed._core.blocking import pad
+from jaxsed._core.errors import InputError
 from jaxsed._core.progress import Progress
 from jaxsed.ensemble.results import Row
 from jaxsed.ensemble.system import System, check_memory, spectrum
@@ -28,16 +30,15 @@ class Answer(NamedTuple):
 
 
 class Problem:
-    """Each solve starts from the last. Unless rows must stay apart, they are compressed."""
+    """Each solve starts from the last. Rows are compressed, unless they are bounds."""
 
-    def __init__(
-        self, system: System, prior: NDArray, scaled: NDArray, memory_gb: float, *, keep_rows: bool
-    ) -> None:
-        self.prior, self.scaled, owner = prior, scaled, system.owner
+    def __init__(self, system: System, prior: NDArray, scaled: NDArray, memory_gb: float) -> None:
+        self.system, self.prior, self.scaled, self.memory_gb = system, prior, scaled, memory_gb
+        owner = system.owner
         blocks = []
         for number, part in enumerate(system.parts):
             own = np.eye(len(owner))[:, owner == number]
-            if not (keep_rows or part.bound):
+            if not part.bound:
                 values, vectors = spectrum(own.T @ system.gram @ own)
                 own = own @ vectors[:, : max(np.count_nonzero(values > _NEGLIGIBLE * values[0]), 1)]
             blocks.append(own)
@@ -46,7 +47,7 @@ class Problem:
         self.outside = float(np.sum((system.data - basis @ (system.data @ basis)) ** 2))
         self.points, rows = len(owner), -(-basis.shape[1] // 16) * 16
         self.owner = pad(np.repeat(range(len(blocks)), [own.shape[1] for own in blocks]), rows)
-        self.real, basis = np.arange(rows) < basis.shape[1], pad(basis.T, rows).T
+        basis = pad(basis.T, rows).T
         self.bounds = np.array([part.bound for part in system.parts])[self.owner]
         states = -(-system.size // STATE_BLOCK) * STATE_BLOCK
         check_memory(states * rows, 8, memory_gb)
@@ -77,48 +78,46 @@ class Problem:
     def chi2(self, answer: Answer) -> float:
         return float(answer.residuals @ answer.residuals + self.outside)
 
-    def _at_scales(self, theta: float, scales: NDArray, used: NDArray) -> Answer:
+    def at_scales(self, theta: float, scales: NDArray) -> Answer:
         found = solvers.maximum_entropy(
             self._device[0],
-            self.data * used,
+            self.data,
             prior=self._device[1],
             theta=theta,
-            scales=scales[self.owner] * used,
+            scales=scales[self.owner],
             bounds=self.bounds,
-            start=self._start * used,
+            start=self._start,
         )
         weights, multipliers, converged = jax.device_get(found)
         self._start = multipliers if converged else 0 * self._start
         return self._answer(theta, weights[: len(self.prior)], scales, bool(converged))
 
-    def solve(self, theta: float, used: NDArray | None = None) -> Answer:
-        """``used`` marks the rows to fit."""
+    def solve(self, theta: float) -> Answer:
         from scipy.optimize import minimize
 
-        used = self.real if used is None else used
         if not self.scaled.any():
-            return self._at_scales(theta, self._scales, used)
+            return self.at_scales(theta, self._scales)
 
         def scales(logs: NDArray) -> NDArray:
             return self.unweighted.scales * np.exp(logs * self.scaled)
 
         def objective(logs: NDArray) -> tuple[float, NDArray]:
-            found = self._at_scales(theta, scales(logs), used)
-            residuals = found.residuals * used
+            found = self.at_scales(theta, scales(logs))
+            residuals = found.residuals
             value = residuals @ residuals / 2 + theta * found.divergence + 1
             slope = np.bincount(self.owner, residuals * (residuals + self.data)) * self.scaled
             return float(np.log(value)), slope / value
 
         start, limits = np.log(self._scales / self.unweighted.scales), [(-5, 5)] * len(self.scaled)
-        best = minimize(objective, start, jac=True, method="L-BFGS-B", bounds=limits, tol=1e-10)
+        best = minimize(objective, start, jac=True, method="L-BFGS-B", bounds=limits, tol=1e-9)
         self._scales = scales(best.x)
-        return self._at_scales(theta, self._scales, used)
+        return self.at_scales(theta, self._scales)
 
     def descend(self, theta: float) -> Answer:
         """Solve for one theta, by way of larger ones, from which Newton's method is quick."""
         step = self.chi2(self.unweighted) / 10
         while step > 5 * theta:
-            self._at_scales(step, self._scales, self.real)
+            self.at_scales(step, self._scales)
             step /= 30
         return self.solve(theta)
 
@@ -154,15 +153,23 @@ def corner(problem: Problem, answers: list[Answer]) -> Answer:
 
 
 def validation(problem: Problem, answers: list[Answer], seed: int, progress: Progress) -> NDArray:
-    """For each theta, chi2 per point when every row is left out once."""
-    fold, total = np.full(len(problem.real), -1), np.zeros(len(answers))
-    fold[problem.real] = np.random.default_rng(seed).permutation(problem.points) % _FOLDS
-    for number in range(min(_FOLDS, problem.points)):
+    """For each theta, chi2 per point when every row is left out once. Scales stay as they are."""
+    parts, total = problem.system.parts, np.zeros(len(answers))
+    if min(part.rows.sum() for part in parts) < _FOLDS:
+        raise InputError(f"Cross-validation needs {_FOLDS} points in each data set. Give --theta.")
+    rng = np.random.default_rng(seed)
+    folds = [np.full(len(part.rows), -1) for part in parts]
+    for part, fold in zip(parts, folds, strict=True):
+        fold[part.rows] = rng.permutation(part.rows.sum()) % _FOLDS
+    for number in range(_FOLDS):
         progress(f"Cross-validating, fold {number + 1} of {_FOLDS}")
-        # Every other fold runs backward, so that each solve starts near its answer.
-        for k in range(len(answers))[:: 1 if number % 2 else -1]:
-            found = problem.solve(answers[k].theta, problem.real & (fold != number))
-            total[k] += np.sum(found.residuals[fold == number] ** 2)
+        left = [fold == number for fold in folds]
+        rest = System([replace(p, rows=p.rows & ~out) for p, out in zip(parts, left, strict=True)])
+        trained = Problem(rest, problem.prior, problem.scaled, problem.memory_gb)
+        for k, answer in enumerate(answers):
+            weights = trained.at_scales(answer.theta, answer.scales).weights
+            for part, out in zip(rest.with_scales(answer.scales).parts, left, strict=True):
+                total[k] += np.sum(part.predict(weights)[1][out] ** 2)
     return total / problem.points
 
 

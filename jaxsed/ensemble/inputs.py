@@ -166,7 +166,8 @@ def open_conformers(inputs: Inputs, settings: EnsembleFit) -> tuple[Pool | None,
             return inputs.prediction.reopen_pool(), []
         except InputError as error:
             return None, [f"No structures are written or clustered. {error} Or give --pool."]
-    pool = open_pool(settings.pool, topology=settings.topology)
+    pool = settings.pool.pool() if hasattr(settings.pool, "pool") else settings.pool
+    pool = pool if hasattr(pool, "blocks") else open_pool(pool, topology=settings.topology)
     if len(pool) != (count := inputs.sets[0].matrix.shape[1]):
         raise InputError(
             f"--pool has {len(pool):,} conformers, and the matrix {count:,}. Give the pool that "

@@ -107,8 +107,7 @@ def reweight(
     scaled = np.array(
         [(settings.fit_scale or p.source.scaled) and not p.bound for p in system.parts]
     )
-    keep_rows = settings.theta is None and settings.criterion == "cv"
-    problem = entropy.Problem(system, prior, scaled, settings.memory, keep_rows=keep_rows)
+    problem = entropy.Problem(system, prior, scaled, settings.memory)
     found, curve = _choose(problem, settings, progress)
 
     def agrees(answer: entropy.Answer) -> Row:

@@ -147,6 +147,7 @@ def search(
     floor: tuple[NDArray, float],
     settings: Selection,
     progress: Progress,
+    exhaustive: bool,
 ) -> Iterator[Found]:
     """One size after another, for as long as chi2 falls."""
     current, previous, total = beam.start(problem), None, system.data @ system.data
@@ -162,7 +163,10 @@ def search(
         if size == 1:
             more.append(np.argsort(problem.single_chi2, kind="stable")[:_FEWEST_RANKED, None])
         elif previous is not None and not settings.plain:
-            if size == 2 and (pairs := _every_pair(system, problem, settings.margin)) is not None:
+            pairs = (
+                _every_pair(system, problem, settings.margin) if exhaustive and size == 2 else None
+            )
+            if pairs is not None:
                 more, optimal = [pairs], True
             if np.count_nonzero(floor[0]) == size:
                 more.append(np.flatnonzero(floor[0])[None])

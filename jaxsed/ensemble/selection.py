@@ -1,7 +1,7 @@
 """Sparse ensemble selection, from a matrix and its data to a result."""
 
 from dataclasses import replace
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -10,18 +10,14 @@ from jaxsed._core.blocking import serial_blas
 from jaxsed._core.errors import InputError
 from jaxsed._core.progress import Progress, silent
 from jaxsed.ensemble import agreement, choosing
-from jaxsed.ensemble.beam import Compressed
 from jaxsed.ensemble.inputs import gather, is_path, open_conformers, split
+from jaxsed.ensemble.passes import Pass, one_pass, scale_groups, with_fitted_scales
 from jaxsed.ensemble.results import SelectionResult
-from jaxsed.ensemble.search import Found, nonnegative_floor, search
-from jaxsed.ensemble.system import System
 from jaxsed.io.arrays import read_numbers
 from jaxsed.io.observations import Observations
-from jaxsed.settings.ensemble import Ranking, Selection
+from jaxsed.settings.ensemble import Selection
 
-#: Predictions of these kinds have the data's own scale, so they share one factor.
-_ABSOLUTE = ("noe", "jcouplings", "cs", "pre", "pcs")
-_SCALE_ROUNDS, _SCALE_TOLERANCE, _MOST_MODELS = 4, 0.003, 100
+_MOST_MODELS = 100
 
 
 def _read_basis(basis: Any, conformers: int) -> NDArray:
@@ -42,80 +38,7 @@ def _grouped(each: Observations, basis: NDArray) -> Observations:
     return replace(each, matrix=each.matrix @ basis)
 
 
-def _scale_groups(system: System) -> NDArray:
-    keys = [-1 if part.source.kind in _ABSOLUTE else k for k, part in enumerate(system.parts)]
-    return np.array([keys.index(key) for key in keys])
-
-
-def _first_scales(system: System) -> NDArray:
-    """Each group's populations sum to about 1 if it is fitted alone."""
-    groups, scales = _scale_groups(system), np.ones(len(system.parts))
-    for group in np.unique(groups):
-        alone = System(
-            [part for part, own in zip(system.parts, groups, strict=True) if own == group]
-        )
-        scales[groups == group] = nonnegative_floor(alone)[0].sum() or 1.0
-    return scales / scales[0]
-
-
-def _better_scales(system: System, found: Found) -> NDArray:
-    """Factors on the present scales, fitted together with the weights of one ensemble."""
-    from scipy.optimize import least_squares
-
-    groups, columns = _scale_groups(system), system.columns(found.supports[0])
-    index, size = np.unique(groups, return_inverse=True)[1], len(columns)
-
-    def factors(logs: NDArray) -> NDArray:
-        return np.exp(np.append(0, logs[size:]))[index]
-
-    def misfit(logs: NDArray) -> NDArray:
-        return np.exp(logs[:size]) @ columns * factors(logs)[system.owner] - system.data
-
-    start = np.append(np.log(found.weights[0]), np.zeros(index.max()))
-    return factors(least_squares(misfit, start, bounds=(start - 3, start + 3)).x)
-
-
-class _Pass(NamedTuple):
-    system: System
-    problem: Compressed
-    floor: float
-    found: list[Found]
-    rank: int
-    corner: int
-    chosen: int
-
-
-def _one_pass(system: System, settings: Selection, progress: Progress) -> _Pass:
-    problem, floor = (
-        Compressed(system, settings.precondition, settings.memory),
-        nonnegative_floor(system),
-    )
-    found = list(search(system, problem, floor, settings, progress))
-    values = problem.singular_values
-    rank = int(np.count_nonzero(values > Ranking.threshold * values[0]))
-    chi2 = [own.chi2[0] for own in found]
-    corner = choosing.corner(chi2, len(system.data), rank, system.size)
-    chosen = min(settings.size or corner, len(found))
-    return _Pass(system, problem, min([floor[1], *chi2]), found, rank, corner, chosen)
-
-
-def _with_fitted_scales(system: System, settings: Selection, progress: Progress) -> _Pass:
-    """Narrow beams settle the scales, and the full one has the last word on the members."""
-    scales, quick = _first_scales(system), replace(settings, beam=min(settings.beam, 2000))
-    for _ in range(_SCALE_ROUNDS):
-        done = _one_pass(
-            system.with_scales(scales), quick, lambda line: progress(f"Scaling: {line}")
-        )
-        if not done.found:
-            break
-        change = _better_scales(done.system, done.found[done.chosen - 1])
-        scales = scales * change
-        if np.abs(np.log(change)).max() < _SCALE_TOLERANCE:
-            break
-    return _one_pass(system.with_scales(scales), settings, progress)
-
-
-def _checks(done: _Pass, settings: Selection) -> tuple[list[str], list[str]]:
+def _checks(done: Pass, settings: Selection) -> tuple[list[str], list[str]]:
     data, failures, warnings = done.system.data, [], []
     if not done.found or done.floor > 0.9 * data @ data:
         failures.append(
@@ -168,9 +91,9 @@ def select(
         raise InputError("The data are all zero, so no ensemble is better than none.")
     if settings.scales and len(settings.scales) != len(system.parts):
         raise InputError(f"--scales needs a factor for each of {len(system.parts)} fitted sets.")
-    scaling = not settings.scales and _scale_groups(system).any()
+    scaling = not settings.scales and scale_groups(system).any()
     system = system.with_scales(settings.scales) if settings.scales else system
-    done = (_with_fitted_scales if scaling else _one_pass)(system, settings, progress)
+    done = (with_fitted_scales if scaling else one_pass)(system, settings, progress)
 
     system, weights, count, others = done.system, np.zeros(system.size), 0, []
     best = [choosing.describe(found, system, not scaling) for found in done.found]
