@@ -86,7 +86,7 @@ def test_ligands_and_ions_count_by_element():
 
 
 def test_unknown_atoms_and_traces_are_refused():
-    with pytest.raises(InputError, match=r"unknown atom.*Q1 of UNX 2"):
+    with pytest.raises(InputError, match=r"unknown atom.*UNX 2 Q1"):
         assign(residues("GLY N CA C O", "UNX Q1:X"), "x")
     with pytest.raises(InputError, match="C-alpha trace"):
         assign(residues(*["LEU CA"] * 9), "x")

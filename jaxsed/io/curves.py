@@ -213,9 +213,7 @@ def read_curve(path: str | os.PathLike) -> Curve:
     raw, label = read_bytes(path, MOST_BYTES), Path(path).name
     lines = decode(raw, str(path)).replace("\x1a", "").splitlines()  # DOS ends a file with Ctrl-Z
     if len(lines) > 3 * MOST_POINTS:
-        raise InputError(
-            f"{path} has {len(lines):,} lines, and a curve at most {MOST_POINTS:,} points. Rebin it."
-        )
+        raise InputError(f"{path} is over the limit of {MOST_POINTS:,} points. Rebin the curve.")
     bare = [_ANNOTATED.sub(r"\1", line[:_LONGEST_LINE]) for line in lines]
     body = _body(bare, str(path))
     header = lines[: body.start]

@@ -1,7 +1,6 @@
 """What scatters: heavy atoms that carry their hydrogens, with their electrons and volumes."""
 
 import math
-import re
 from collections import Counter
 from typing import NamedTuple
 
@@ -10,6 +9,7 @@ from numpy.typing import NDArray
 
 from jaxsed._core.errors import InputError
 from jaxsed.io.atoms import Atoms
+from jaxsed.io.structures.naming import atom_label, parent, standard_atom
 
 MOST_ATOMS = 1_000_000
 
@@ -35,15 +35,15 @@ _RESIDUES = {
     "ALA": _BACKBONE + "CB:3",
     "ARG": _BACKBONE + "CB:2 CG:2 CD:2 NE:1 CZ NH1:2 NH2:2",
     "ASN": _BACKBONE + "CB:2 CG OD1 ND2:2",
-    "ASP ASH": _BACKBONE + "CB:2 CG OD1 OD2",
-    "CYS CYX CYM": _BACKBONE + "CB:2 SG:1",
+    "ASP": _BACKBONE + "CB:2 CG OD1 OD2",
+    "CYS": _BACKBONE + "CB:2 SG:1",
     "GLN": _BACKBONE + "CB:2 CG:2 CD OE1 NE2:2",
-    "GLU GLH": _BACKBONE + "CB:2 CG:2 CD OE1 OE2",
+    "GLU": _BACKBONE + "CB:2 CG:2 CD OE1 OE2",
     "GLY": "N:1 CA:2 C O",
-    "HIS HSD HSE HSP HID HIE HIP": _BACKBONE + "CB:2 CG ND1:1 CD2:1 CE1:1 NE2",
+    "HIS": _BACKBONE + "CB:2 CG ND1:1 CD2:1 CE1:1 NE2",
     "ILE": _BACKBONE + "CB:1 CG1:2 CG2:3 CD1:3",
     "LEU": _BACKBONE + "CB:2 CG:1 CD1:3 CD2:3",
-    "LYS LYN": _BACKBONE + "CB:2 CG:2 CD:2 CE:2 NZ:3",
+    "LYS": _BACKBONE + "CB:2 CG:2 CD:2 CE:2 NZ:3",
     "MET": _BACKBONE + "CB:2 CG:2 SD CE:3",
     "MSE": _BACKBONE + "CB:2 CG:2 SE CE:3",
     "PHE": _BACKBONE + _RING + "CZ:1",
@@ -53,24 +53,19 @@ _RESIDUES = {
     "TRP": _BACKBONE + "CB:2 CG CD1:1 CD2 NE1:1 CE2 CE3:1 CZ2:1 CZ3:1 CH2:2",
     "TYR": _BACKBONE + _RING + "CZ OH:1",
     "VAL": _BACKBONE + "CB:1 CG1:3 CG2:3",
-    "A ADE": _PURINE + "N6:2 N1 C2:1",
-    "G GUA": _PURINE + "O6 N1:1 C2 N2:2",
-    "C CYT": _PYRIMIDINE + "N3 N4:2 C5:1",
-    "U URA URI": _PYRIMIDINE + "N3:1 O4 C5:1",
-    "T THY": _PYRIMIDINE + "N3:1 O4 C5 C7:3",
+    "A DA": _PURINE + "N6:2 N1 C2:1",
+    "G DG": _PURINE + "O6 N1:1 C2 N2:2",
+    "C DC": _PYRIMIDINE + "N3 N4:2 C5:1",
+    "U DU": _PYRIMIDINE + "N3:1 O4 C5:1",
+    "DT": _PYRIMIDINE + "N3:1 O4 C5 C7:3",
 }
 _HYDROGENS = {
     residue: {name: int(count or 0) for name, _, count in (a.partition(":") for a in own.split())}
     for names, own in _RESIDUES.items()
     for residue in names.split()
 }
-#: Atoms that only some residues of a kind have, or that force fields name in their own way.
-_OTHER_ATOMS = {
-    **dict.fromkeys(("OXT", "OT1", "OT2", "OC1", "OC2", "O1", "O2", "OP3", "O1P", "O2P", "O3P"), 0),
-    **{"O2'": 1, "CD": 3, "C5M": 3},
-}
-#: DA, RA5 and the like; Amber's NALA and CALA, and GROMACS's HISE.
-_VARIANT = re.compile(r"[DR]?([ACGTU])[35N]?|[NC]([A-Z]{3})|([A-Z]{3})[A-Z12]")
+#: Atoms that only some residues of a kind have, and the old name of thymine's methyl group.
+_OTHER_ATOMS = {"OXT": 0, "O1": 0, "O2": 0, "OP3": 0, "O3P": 0, "O2'": 1, "C5M": 3}
 
 
 class Groups(NamedTuple):
@@ -82,12 +77,6 @@ class Groups(NamedTuple):
     @property
     def radii(self) -> NDArray:
         return np.cbrt(self.volumes * (3 / (4 * np.pi)))
-
-
-def _template(residue: str) -> dict[str, int] | None:
-    variant = _VARIANT.fullmatch(residue)
-    names = [residue, *(variant.groups() if variant else ())]
-    return next((_HYDROGENS[name] for name in names if name in _HYDROGENS), None)
 
 
 def _element(symbol: str) -> tuple[float, float] | None:
@@ -125,17 +114,16 @@ def assign(atoms: Atoms, label: str) -> Groups:
             "Remove the solvent, or fit a part of it."
         )
     symbols, kinds = atoms.element.tolist(), atoms.residue_name.tolist()
-    names = [name.replace("*", "'").upper() for name in atoms.name.tolist()]
+    names = list(map(standard_atom, atoms.name.tolist(), kinds))
     residues = list(zip(atoms.chain.tolist(), atoms.residue.tolist(), atoms.insertion, strict=True))
     elements = {symbol: _element(symbol) for symbol in set(symbols)}
     if unknown := [k for k, symbol in enumerate(symbols) if elements[symbol] is None]:
         k = unknown[0]
         raise InputError(
-            f"{label} has {len(unknown)} unknown atom(s), first {names[k]} of {kinds[k]} "
-            f"{residues[k][1]} in chain {residues[k][0]!r} with element {symbols[k]!r}. Give each "
-            "its chemical element (columns 77-78 of a PDB file), or remove it."
+            f"{label} has {len(unknown)} unknown atom(s), first {atom_label(atoms, k)} with "
+            f"element {symbols[k]!r}. Give each its element (PDB columns 77-78), or remove it."
         )
-    templates = {kind: _template(kind.upper()) for kind in set(kinds)}
+    templates = {kind: _HYDROGENS.get(parent(kind)) for kind in set(kinds)}
     riboses = {residue for residue, name in zip(residues, names, strict=True) if name == "O2'"}
     rows, bare, sizes, present = [], [], {}, set()
     for k, (symbol, kind, name) in enumerate(zip(symbols, kinds, names, strict=True)):
