@@ -14,7 +14,7 @@ from jaxsed.io.arrays import read_numbers
 
 _CURVE, _NMR = "jaxsed.io.curves:describe", "jaxsed.io.nmr.reading:describe"
 _TABLE = "jaxsed.io.identify:describe_table"
-#: Any table of numbers could be read in several ways, so its shape decides the order.
+#: Any table of numbers could be read in several ways, so its shape decides which readers try.
 _READERS = {
     "other": (_NMR, _CURVE),
     "residues": (_NMR, _CURVE, _TABLE),
@@ -60,9 +60,14 @@ def describe(path: str | os.PathLike) -> dict[str, Any]:
             raise
     with suppress(InputError):
         return structures.describe(file)
+    found = []
     for reader in _READERS[_shape(file)]:
         with suppress(InputError):
-            return resolve_name(reader)(file)
+            found.append(resolve_name(reader)(file))
+    # A line of a curve's header can pass for NMR data, so the reader with more rows is believed.
+    named = [each for each in found if each["kind"] != "table"] or found
+    if named:
+        return max(named, key=lambda each: each["groups"][0].get("points", each["count"]))
     raise InputError(
         f"{path} holds no scans, structure, scattering curve, NMR data or table of numbers. "
         "Check the file; the command that it is meant for will say what it lacks."

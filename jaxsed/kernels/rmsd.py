@@ -3,6 +3,8 @@
 The best overlap is the largest root of a quartic (Theobald, Acta Cryst. A61:478, 2005).
 """
 
+from typing import Any
+
 import jax
 import jax.numpy as jnp
 from jaxtyping import Array, Float
@@ -26,7 +28,7 @@ def _rmsd(products: Array, squares: Array, atoms: int) -> Array:
     ]
     norm = sum(h[i, j] ** 2 for i in range(3) for j in range(3))
     determinant = sum(h[0, j] * minors[0][j] for j in range(3))
-    terms = (norm, determinant, sum(minor**2 for row in minors for minor in row))
+    terms: Any = (norm, determinant, sum(minor**2 for row in minors for minor in row))
 
     def newton(root: Array, norm: Array, determinant: Array, cofactors: Array) -> Array:
         gap = root**2 - norm

@@ -1,12 +1,16 @@
 """Which pairs of atoms can clash, laid out for the kernel."""
 
+from collections.abc import Callable
+from functools import cache
 from typing import Any
 
 import jax
+import jax.numpy as jnp
 import numpy as np
 from numpy.typing import NDArray
 from scipy.spatial import KDTree
 
+from jaxsed._core.blocking import on_cpu, pad
 from jaxsed._core.errors import InputError
 from jaxsed.ensemble.sampling.groups import Groups
 from jaxsed.ensemble.sampling.molecule import Molecule
@@ -26,6 +30,10 @@ _CHARGES = {
 #: Bondi's radii, but for oxygen's, which is raised to nitrogen's. Other elements have 1.5.
 _RADII = {"C": 1.7, "N": 1.55, "O": 1.55, "S": 1.8, "P": 1.8, "Se": 1.9, "Cl": 1.75, "Br": 1.85}
 _IONS = {"Na": 1, "K": 1, "Cl": -1} | dict.fromkeys(("Mg", "Ca", "Mn", "Zn"), 2)
+
+
+def radii(molecule: Molecule) -> NDArray:
+    return np.array([_RADII.get(name, 1.5) for name in molecule.atoms.element], np.float32)
 
 
 def charges(molecule: Molecule) -> NDArray:
@@ -82,7 +90,7 @@ def prepare(
     molecule: Molecule, groups: Groups, overlap: float
 ) -> tuple[kernel.Linkage, kernel.Contacts, list[tuple[float, tuple[int, int]]]]:
     """What the kernel needs, and the start's clashes with their lengths, worst first."""
-    radius = np.array([_RADII.get(name, 1.5) for name in molecule.atoms.element], np.float32)
+    radius = radii(molecule)
     ignored, clashes = _close_pairs(molecule, groups, radius, overlap)
     heavy, group = molecule.atoms.element != "H", groups.of_atom
     xyz = (molecule.xyz - molecule.xyz.mean(0)).astype(np.float32)
@@ -114,10 +122,36 @@ def prepare(
                 f"{MAX_GRID_NODES ** (1 / 3) * kernel.SPACING:.0f} A. Remove distant chains."
             )
         values = kernel.field_values(sites(own), origin, shape)
-        fields.append(kernel.Field(values, origin, large, sites(probing & (group != large))))
+        fields.append(
+            kernel.Field(values, origin, jnp.asarray(large), sites(probing & (group != large)))
+        )
     counted: Any = np.triu(group[loose, None] != group[loose])
     one, two = np.searchsorted(loose, np.array(list(ignored), int).reshape(-1, 2)).T
     counted[one, two] = False
     joints: Any = (xyz[groups.bonds], groups.parents.astype(np.int32))
     prepared = kernel.Linkage(*joints), kernel.Contacts(tuple(fields), sites(loose), counted)
     return *jax.device_put(prepared), clashes
+
+
+@cache
+def _program(function: Callable, arguments: int) -> Callable:
+    return jax.jit(jax.vmap(function, (0, *[None] * arguments)))
+
+
+def batched(
+    function: Callable, linkage: kernel.Linkage, pairs: kernel.Contacts, *more: object
+) -> Callable[[NDArray], NDArray]:
+    """Applies a kernel to any number of conformers, in blocks that fit a CPU's cache."""
+    cost = pairs.counted.size + 8 * sum(len(field.probes.xyz) for field in pairs.fields)
+    size = 2 ** int(np.clip(np.log2(2**21 / max(cost, 1)), 0, 8)) * (1 if on_cpu() else 16)
+    program = _program(function, 2 + len(more))
+
+    def apply(turns: NDArray) -> NDArray:
+        padded = pad(turns.astype(np.float32), max(-(-len(turns) // size), 1) * size)
+        found = [
+            program(block, linkage, pairs, *more)
+            for block in padded.reshape(-1, size, turns.shape[1])
+        ]
+        return np.concatenate(found)[: len(turns)]
+
+    return apply

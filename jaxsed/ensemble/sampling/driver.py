@@ -15,10 +15,12 @@ from jaxsed.ensemble.sampling import angles, contacts, trees
 from jaxsed.ensemble.sampling.groups import Groups, divide
 from jaxsed.ensemble.sampling.links import with_links
 from jaxsed.ensemble.sampling.molecule import Molecule
+from jaxsed.ensemble.sampling.ranges import Ranges
 from jaxsed.ensemble.sampling.result import SampleResult
 from jaxsed.ensemble.sampling.shapes import gyration_radii, shapes
 from jaxsed.io.store import software_versions
 from jaxsed.io.structures import read_structure, sampled
+from jaxsed.io.structures.connections import stated_bonds
 from jaxsed.kernels.torsions import clash_depth, contact_score
 from jaxsed.settings.pools import MAX_CANDIDATES, PoolSample
 
@@ -45,18 +47,17 @@ def _candidates(
             f"{MAX_ANGLES:,} angles. Lower --conformers or --candidates."
         )
     linkage, pairs, clashes = contacts.prepare(molecule, groups, settings.overlap)
-    cost = pairs.counted.size + 8 * sum(len(field.probes.xyz) for field in pairs.fields)
-    depth = trees.batched(
-        clash_depth, cost, linkage, pairs, np.float32(settings.overlap - _ROUNDING)
-    )
+    ranges = Ranges(molecule, groups, contacts.radii(molecule), settings.overlap)
+    depth = contacts.batched(clash_depth, linkage, pairs, np.float32(settings.overlap - _ROUNDING))
     tree = trees.grow(
-        lambda turns: depth(turns) == 0,
+        lambda places: depth(ranges.turns(places)),
         len(groups.bonds),
         wanted - (not clashes),
         np.radians(settings.step),
         np.random.default_rng(settings.seed),
         progress,
     )
+    tree = tree._replace(turns=ranges.turns(tree.turns))
     worst = ""
     if clashes:
         length, (one, two) = clashes[0]
@@ -78,7 +79,7 @@ def _candidates(
             "the search ended early. Lower --step, raise --overlap, or free more torsions."
         )
     progress(f"Scoring {len(tree.turns):,} conformations")
-    return tree, trees.batched(contact_score, cost, linkage, pairs)(tree.turns), warnings
+    return tree, contacts.batched(contact_score, linkage, pairs)(tree.turns), warnings
 
 
 def _best_of_clusters(
@@ -117,7 +118,8 @@ def sample(
     """
     settings = PoolSample(**options)
     atoms, xyz, warnings, checksums = read_structure(structure, settings.model)
-    molecule, links, made = with_links(Molecule(atoms, xyz, Path(structure).name), settings.link)
+    molecule = Molecule(atoms, xyz, Path(structure).name, stated_bonds(structure, atoms))
+    molecule, links, made = with_links(molecule, settings.link)
     atoms, xyz = molecule.atoms, molecule.xyz
     torsions = angles.choose(molecule, links, settings)
     groups = divide(molecule, torsions)
@@ -127,7 +129,7 @@ def sample(
             f"Chains with no bond to the rest move rigidly: {'; '.join(groups.carried)}."
         )
 
-    progress(f"Growing trees over {len(torsions)} torsions")
+    progress(f"Searching over {len(torsions)} torsions")
     with serial_blas():
         tree, scores, found = _candidates(molecule, groups, settings, progress)
         warnings += found
@@ -167,6 +169,7 @@ def sample(
         versions=software_versions(),
         n_conformers=len(kept),
         n_atoms=len(atoms),
+        method=tree.method,
         n_trials=tree.trials,
         n_candidates=len(turns),
         rounds=rounds,

@@ -92,19 +92,18 @@ def with_links(
 ) -> tuple[Molecule, list[Bond], list[str]]:
     """The molecule with these links, their carbons and nitrogens, and what was done to it."""
     notes = []
-    for count, link in enumerate(links):
-        for earlier in links[:count]:
-            molecule.join(*_ends(molecule, earlier))
+    for link in links:
         carbon, nitrogen = _ends(molecule, link)
-        if (gap := molecule.distance(carbon, nitrogen)) > _BONDED:
+        gap = molecule.distance(carbon, nitrogen)
+        if gap > _BONDED and nitrogen not in molecule.neighbours[carbon]:
             notes.append(
                 f"{molecule.name(carbon)} and {molecule.name(nitrogen)} were {gap:.1f} A apart. "
                 f"Chain {molecule.atoms.chain[carbon]} was moved to join them by a trans amide."
             )
             xyz, gone = _make(molecule, carbon, nitrogen, f"--link {link}")
             kept = np.setdiff1d(np.arange(len(xyz)), list(gone))
-            molecule = Molecule(molecule.atoms[kept], xyz[kept], molecule.label)
-    bonds = [_ends(molecule, link) for link in links]
-    for bond in bonds:
-        molecule.join(*bond)
-    return molecule, bonds, notes
+            old = [bond for bond in molecule.bonds() if gone.isdisjoint(bond)]
+            stated = [(i, j) for i, j in np.searchsorted(kept, old).tolist()]
+            molecule = Molecule(molecule.atoms[kept], xyz[kept], molecule.label, stated)
+        molecule.join(*_ends(molecule, link))
+    return molecule, [_ends(molecule, link) for link in links], notes

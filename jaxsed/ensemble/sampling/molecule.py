@@ -27,6 +27,8 @@ class Molecule:
     atoms: Atoms
     xyz: NDArray
     label: str
+    #: by the file. They count if they are short enough to be bonds, however strained.
+    stated: list[Bond] = field(default_factory=list)
     neighbours: list[set[int]] = field(init=False)
     residues: list[Residue] = field(init=False)
     #: each atom's place in ``residues``, and its standard name
@@ -49,6 +51,9 @@ class Molecule:
         self._join_backbone()
         self._join_heavy_atoms()
         self._join_hydrogens()
+        for bond in self.stated:
+            if self.distance(*bond) < 3 and set(atoms.element[list(bond)]) <= _RADII.keys():
+                self.join(*bond)
 
     def join(self, one: int, two: int) -> None:
         self.neighbours[one].add(two)
@@ -149,7 +154,7 @@ class Molecule:
             held = ", ".join(
                 f"{name} {n.min()} to {n.max()}".strip() for name, n in numbers.items()
             )
-            which = f"residue {low}" if low == high else f"chain with residues {low} and {high}"
+            which = f"residue {low}" if low == high else f"range as {low} to {high}"
             raise InputError(f"{asked}: {self.label} has no such {which}. It holds {held}.")
         inside = (atoms.chain == able[0]) & (atoms.residue >= low) & (atoms.residue <= high)
         return [self.residues[index] for index in np.unique(self.owner[inside])]

@@ -23,6 +23,8 @@ class SampleResult(Result):
 
     n_conformers: int
     n_atoms: int
+    #: of the search: trees, or walk where nearly all random conformations clash
+    method: str
     #: conformations that were tried, and that were free of clashes
     n_trials: int
     n_candidates: int

@@ -3,6 +3,7 @@
 import re
 from bisect import bisect_left
 from collections.abc import Iterable
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -16,6 +17,9 @@ _HEADER = re.compile(rb"\n(?:[ \t]*_atom_site\.\S+\s*\n)+", re.I)
 _END = re.compile(rb"\n[ \t]*(?:_|loop_|data_)")
 _TOKEN = re.compile(rb"""'.*?'(?=\s|$)|".*?"(?=\s|$)|\S+""")
 _MODEL = "pdbx_PDB_model_num"
+_MODEL_TAG = b"_atom_site.pdbx_pdb_model_num"
+#: A model's end is found by bisection, but stray atoms among the last lines are looked for.
+_FEW = 32
 #: The columns that can hold each field of a record. The author's names are those of PDB files.
 _COLUMNS = (
     ("auth_asym_id", "label_asym_id"),
@@ -28,8 +32,8 @@ _COLUMNS = (
 )
 
 
-class WrappedRows(Exception):
-    """An atom takes several lines, so that models cannot be found line by line."""
+class Irregular(Exception):
+    """An atom takes several lines, or models are mixed, so a model is not a run of lines."""
 
 
 def is_cif(head: bytes) -> bool:
@@ -48,14 +52,21 @@ def _document(raw: bytes, where: str) -> Any:
         ) from None
 
 
-def unwrapped(raw: bytes, where: str) -> bytes:
-    return _document(raw, where).as_string().encode()
+def regular(raw: bytes, where: str) -> bytes:
+    """The atoms alone, one a line, model by model."""
+    table = _document(raw, where)[0].find_mmcif_category("_atom_site.")
+    tags, models = [tag.lower().encode() for tag in table.tags], {}
+    for row in table:
+        model = row[tags.index(_MODEL_TAG)] if _MODEL_TAG in tags else ""
+        models.setdefault(model, []).append(" ".join(row))
+    lines = ["data_atoms", "loop_", *table.tags, *(row for rows in models.values() for row in rows)]
+    return "\n".join([*lines, ""]).encode()
 
 
 def spans(chunks: Iterable[bytes]) -> tuple[list[Span], bytes]:
     """Each model's rows, and the header that they need. Chunks hold whole lines."""
     header, tags, pending = b"", [], b""
-    starts: list[int] = []
+    starts: dict[bytes, int] = {}
     offset, current = 0, None
 
     def model(line: bytes) -> bytes | None:
@@ -63,10 +74,8 @@ def spans(chunks: Iterable[bytes]) -> tuple[list[Span], bytes]:
         if not tokens or tokens[0].startswith(b"#"):
             return None
         if len(tokens) != len(tags):
-            raise WrappedRows
-        return dict(zip(tags, tokens, strict=True)).get(
-            f"_atom_site.{_MODEL}".lower().encode(), b""
-        )
+            raise Irregular
+        return tokens[tags.index(_MODEL_TAG)] if _MODEL_TAG in tags else b""
 
     for chunk in chunks:
         if not header:
@@ -84,16 +93,17 @@ def spans(chunks: Iterable[bytes]) -> tuple[list[Span], bytes]:
         while at < len(lines):
             here = model(lines[at])
             if here is not None and here != current:
-                starts.append(offset)
-                current = here
+                if here in starts:
+                    raise Irregular
+                starts[here], current = offset, here
             stop = at + 1
-            if here is not None:
+            if here is not None and len(lines) - at > _FEW:
                 stop = bisect_left(lines, True, stop, key=lambda line, m=here: model(line) != m)
             offset += sum(map(len, lines[at:stop]))
             at = stop
         if end:
             break
-    return list(zip(starts, [*starts[1:], offset], strict=False)), header
+    return list(pairwise([*starts.values(), offset])), header
 
 
 def frame(raw: bytes, where: str) -> Frame:

@@ -103,11 +103,11 @@ class StructureFile:
     def _index_cif(self) -> list[pdb.Span]:
         try:
             spans, self._header = cif.spans(self._chunks())
-        except cif.WrappedRows:
-            self._converted = cif.unwrapped(self._whole(), str(self.path))
+        except cif.Irregular:
+            self._converted = cif.regular(self._whole(), str(self.path))
             try:
                 spans, self._header = cif.spans(self._chunks())
-            except cif.WrappedRows:
+            except cif.Irregular:
                 return []
         return spans
 

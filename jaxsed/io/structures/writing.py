@@ -48,9 +48,9 @@ def _pdb_models(atoms: Atoms, conformers: Iterable[NDArray]) -> Iterator[str]:
 
 
 def _cif_models(atoms: Atoms, conformers: Iterable[NDArray]) -> Iterator[str]:
-    from gemmi.cif import quote
+    import gemmi
 
-    lines = []
+    lines, quote = [], gemmi.cif.quote
     for kind, name, residue, chain, number, code, element in _rows(atoms):
         chain = quote(chain) if chain else "."
         start = f"{kind} {element.upper()} {quote(name)} . {quote(residue)} {chain} {number} "

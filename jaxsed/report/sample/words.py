@@ -27,9 +27,9 @@ def describe(result: SampleResult) -> Words:
     tables = {"Torsions": [["Angle", "Start (deg)", "Circle covered"], *rows[:LISTED]]}
     rounds = [f"{row['clusters']:,} at {row['rmsd']:g} A" for row in result.rounds if row["rmsd"]]
     facts = {
-        "Pool": f"{result.count:,} conformers of {result.n_atoms:,} atoms",
+        "Pool": f"{result.count:,} conformers of {result.n_atoms:,} atoms, {len(rows)} torsions",
         "Search": f"{result.n_candidates:,} clash-free of {result.n_trials:,} tried, "
-        f"over {len(rows)} torsions",
+        f"by {'random trees' if result.method == 'trees' else 'random walks'}",
         "Clusters kept": ", then ".join(rounds) or "not clustered",
         "Rg": f"{result.rg_mean:.1f} +- {result.rg_std:.1f} A (start {result.rg_start:.1f} A)",
     }
