@@ -16,6 +16,7 @@ from jaxsed.kernels.hydrodynamics import (
 from jaxsed.kernels.lamm.profiles import lamm_profiles, lamm_table, sample_lamm
 from jaxsed.kernels.lamm.table import LammTable
 from jaxsed.kernels.mass_action import equilibrium_um
+from jaxsed.kernels.nitroxide import cloud_rates, label_cloud
 from jaxsed.kernels.paramagnetic import (
     fit_metal,
     intensity_ratios,
@@ -40,6 +41,7 @@ __all__ = [
     "amide_hydrogens",
     "beta_carbons",
     "boltzmann_profile",
+    "cloud_rates",
     "combine_partials",
     "debye_profile",
     "diffusion_cm2_s",
@@ -50,6 +52,7 @@ __all__ = [
     "fit_tensor",
     "gilbert_boundaries",
     "intensity_ratios",
+    "label_cloud",
     "lamm_profiles",
     "lamm_table",
     "molar_mass_kda",

@@ -12,6 +12,8 @@ import numpy as np
 from jaxtyping import Array, Float
 from numpy.typing import NDArray
 
+from jaxsed.kernels.reductions import reduce_together
+
 #: the N-H coupling at full order, for an effective bond length of 1.041 A
 NH_DIPOLAR_HZ = 21585.2
 _WALL_A = 40.0  # thickness of a bicelle
@@ -48,13 +50,7 @@ def _half_widths(xyz: Array, radii_a: Array, normals: Array) -> Array:
     x, y, z = (xyz[..., k, None] for k in range(3))
     height = x * normals[:, 0] + y * normals[:, 1] + z * normals[:, 2]
     radii = radii_a[:, None]
-    # One reduction for both walls, which XLA fuses so that the heights are never stored.
-    above, below = jax.lax.reduce(
-        (height + radii, radii - height),
-        (np.array(-np.inf, xyz.dtype),) * 2,
-        lambda a, b: (jnp.maximum(a[0], b[0]), jnp.maximum(a[1], b[1])),
-        (height.ndim - 2,),
-    )
+    above, below = reduce_together(jnp.maximum, -np.inf, (height + radii, radii - height))
     return (above + below) / 2
 
 

@@ -2,7 +2,6 @@
 
 import dataclasses
 import os
-import re
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, NamedTuple, TypeVar
@@ -17,56 +16,15 @@ from jaxsed.settings.fields import (
     option,
     text,
 )
-
-_RESIDUE = integer(-9999, 999_999)
-_PLACE = re.compile(r"(?:(\w+):(?=-?\d+(?::|$)))?(-?\d+)(?::([\w']+))?")
-_DOMAIN = re.compile(r"(?:(\w+):)??(-?\d+):(-?\d+)|(\w+)")
-
-
-class Place(NamedTuple):
-    """[CHAIN:]RESIDUE[:ATOM]. What was left out is empty."""
-
-    chain: str
-    residue: int
-    atom: str
-
-
-class Domain(NamedTuple):
-    """CHAIN, LO:HI or CHAIN:LO:HI."""
-
-    chain: str
-    residues: tuple[int, int] | None
-
-
-def _joined(value: Any) -> str:
-    return ":".join(map(str, value)) if isinstance(value, tuple | list) else str(value).strip()
-
-
-def place(value: Any) -> Place:
-    if isinstance(value, Place):
-        return value
-    if not (found := _PLACE.fullmatch(_joined(value))):
-        raise ValueError(f"{value!r} is not [CHAIN:]RESIDUE[:ATOM], such as 17 or A:17:SG.")
-    return Place(found[1] or "", int(found[2]), (found[3] or "").upper())
-
-
-def _domain(value: Any) -> Domain:
-    if isinstance(value, Domain):
-        return value
-    if not (found := _DOMAIN.fullmatch(_joined(value))):
-        raise ValueError(f"{value!r} is not CHAIN, LO:HI or CHAIN:LO:HI.")
-    if found[4]:
-        return Domain(found[4], None)
-    return Domain(found[1] or "", interval(_RESIDUE)((found[2], found[3])))
-
-
-def _metal(value: Any) -> Place | tuple[float, ...]:
-    if isinstance(value, Place | int) or (isinstance(value, str) and "," not in value):
-        return place(value)
-    parts = value.split(",") if isinstance(value, str) else list(value)
-    if len(parts) != 3:
-        raise ValueError(f"{value!r} is neither X,Y,Z nor [CHAIN:]RESIDUE[:ATOM].")
-    return tuple(map(number(-1e5, 1e5, "A"), parts))
+from jaxsed.settings.places import (
+    RESIDUE,
+    Domain,
+    Place,
+    joined,
+    part_of_structure,
+    place,
+    position,
+)
 
 
 def _error(unit: str, default: str) -> Any:
@@ -80,7 +38,7 @@ class Matching(Settings):
 
     residues: tuple[int, int] | None = option(
         None,
-        interval(_RESIDUE, closed=True),
+        interval(RESIDUE, closed=True),
         "LO:HI",
         "Use only these residues, numbered as in the structure. Default: all.",
     )
@@ -91,7 +49,7 @@ class Matching(Settings):
         "The structure's chain that the data belong to. Default: the one that the file names, or "
         "that its residues match.",
     )
-    offset: int = option(0, _RESIDUE, "N", "Add this to the data's residue numbers.")
+    offset: int = option(0, RESIDUE, "N", "Add this to the data's residue numbers.")
 
 
 def _medium(what: str) -> Any:
@@ -160,7 +118,7 @@ class PcsData(Matching):
     error: float | None = _error("ppm", "0.02 ppm")
     metal: Place | tuple[float, ...] | None = option(
         None,
-        _metal,
+        position,
         "SITE",
         "Hold the metal at X,Y,Z or at the atom [CHAIN:]RESIDUE[:ATOM]. Default: fit its position.",
     )
@@ -175,7 +133,7 @@ class PcsFit(PcsData):
 class PcsPool(PcsData):
     domain: Domain | None = option(
         None,
-        _domain,
+        part_of_structure,
         "PART",
         "The rigid part that carries the metal: CHAIN, LO:HI or CHAIN:LO:HI. Default: the rigid "
         "part with the largest shifts.",
@@ -193,11 +151,20 @@ class PreData(Matching):
         "SITE",
         "Where the spin label is: [CHAIN:]RESIDUE[:ATOM]. The default atom is C-beta.",
     )
+    label_model: str = option(
+        "atom",
+        choice("atom", "mtsl"),
+        "atom|mtsl",
+        "Put the electron on that atom, or spread it over the reach of an MTSL side chain.",
+    )
     tau_c_ns: float | None = option(
         None,
         number(1e-4, 1e4, "ns"),
         "NS",
         "Correlation time. Default: 0.6 ns for each kDa of the structure.",
+    )
+    tau_i_ns: float = option(
+        0.5, number(1e-4, 1e4, "ns"), "NS", "Correlation time of an MTSL label's own motion."
     )
     field_mhz: float = option(600.0, number(10, 3000, "MHz"), "MHZ", "Proton frequency.")
     r2: float = option(10.0, number(0.01, 1000, "1/s"), "RATE", "Diamagnetic proton R2, in 1/s.")
@@ -251,13 +218,27 @@ def _prefixed(prefix: str, field: dataclasses.Field) -> tuple[str, Any, Any]:
     return f"{prefix}_{field.name}", tuple[ForFile, ...], made
 
 
-class _PerFile(Settings):
+_Fields: Any = dataclasses.make_dataclass(
+    "_Fields",
+    [_prefixed(name, field) for kind, name in _PARTS.items() for field in dataclasses.fields(kind)],
+    bases=(Settings,),
+    frozen=True,
+)
+
+
+@dataclass(frozen=True)
+class NmrPrediction(_Fields):
+    """The fields of `RdcPool`, `PcsPool` and `PrePool`, as rdc_medium, pre_label and so on.
+
+    Each takes a value for all files of its kind, or FILE=VALUE (a dictionary in Python) for one.
+    """
+
     def __post_init__(self) -> None:
         for name, value in vars(self).items():
             if isinstance(value, dict):
-                vars(self)[name] = [f"{os.fspath(k)}={_joined(v)}" for k, v in value.items()]
+                object.__setattr__(self, name, [f"{k}={joined(v)}" for k, v in value.items()])
             elif isinstance(value, tuple) and value and not isinstance(value[0], ForFile):
-                vars(self)[name] = [value]  # a range or a place, not one value for each file
+                object.__setattr__(self, name, [value])  # one range or place, not several values
         super().__post_init__()
 
     def part(self, kind: type[_Part], path: str | os.PathLike) -> _Part:
@@ -269,14 +250,3 @@ class _PerFile(Settings):
                 if name in ("", file.name, file.stem) or Path(name).resolve() == file.resolve():
                     chosen[field.name] = value
         return kind(**chosen)
-
-
-#: The fields of `RdcPool`, `PcsPool` and `PrePool`, as rdc_medium, pre_label and so on. Each takes
-#: a value for all files of its kind, or FILE=VALUE (a dictionary in Python) for one.
-NmrPrediction: Any = dataclasses.make_dataclass(
-    "NmrPrediction",
-    [_prefixed(name, field) for kind, name in _PARTS.items() for field in dataclasses.fields(kind)],
-    bases=(_PerFile,),
-    namespace={"__module__": __name__},
-    frozen=True,
-)

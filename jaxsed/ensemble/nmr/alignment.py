@@ -19,6 +19,9 @@ from jaxsed.settings.nmr import RdcPredict
 #: Singular values below this share of the largest come from the rounding of coordinates.
 RANK_CUTOFF = 3e-3
 _MOST_FOR_SIGN = 20_000  # conformers
+#: Set on simulated di-ubiquitin ensembles; benchmarks/nmr.py counts the outcomes.
+_MEAN_SHARE, _CLEAR_LEAD = 0.2, 0.15
+_CLEAR_LEAD_OF_ONE_DOMAIN = 0.35  # whose five components tell less
 
 
 def steric_matrix(
@@ -76,30 +79,33 @@ def svd_floor(gram: NDArray, sizes: NDArray, values: NDArray, errors: NDArray) -
     return {"svd_floor": float(left @ left), "svd_rank": span.shape[1], "svd_cutoff": RANK_CUTOFF}
 
 
-def sign_evidence(matrix: NDArray, values: NDArray, errors: NDArray) -> tuple[float, float, float]:
-    """The best Q of any ensemble for the data and for their negative, and their cosine with the
-    pool's mean."""
+def detect_sign(matrix: NDArray, values: NDArray, errors: NDArray, path: str) -> tuple[int, str]:
+    """1 or -1, and the reason.
+
+    A varied pool fits either sign, but the wrong one only by conformers that nearly cancel. So
+    unless the best fits differ, what counts is how like the data one conformer is, and the mean.
+    """
     from scipy.optimize import nnls
 
     columns = matrix[:, :: -(-matrix.shape[1] // _MOST_FOR_SIGN)] / errors[:, None]
     data = values / errors / np.linalg.norm(values / errors)
     kept, flipped = (float(nnls(columns, s * data, maxiter=100 * len(data))[1]) for s in (1, -1))
-    mean = columns.mean(1)
-    return kept, flipped, float(data @ mean / np.linalg.norm(mean))
-
-
-def detect_sign(matrix: NDArray, values: NDArray, errors: NDArray, path: str) -> tuple[int, str]:
-    """1 or -1, and the reason."""
-    kept, flipped, cosine = sign_evidence(matrix, values, errors)
-    facts = (
-        f"The pool fits them to Q = {kept:.2f} as they are and {flipped:.2f} reversed, and their "
-        f"cosine with its mean is {cosine:.2f}"
+    if min(kept, flipped) < 0.8 and max(kept, flipped) > 1.3 * min(kept, flipped) + 0.1:
+        reason = f"The pool fits them to Q = {kept:.2f} as they are, and {flipped:.2f} reversed"
+        return (1 if kept < flipped else -1), reason
+    lengths, mean = np.linalg.norm(columns, axis=0), columns.mean(1)
+    cosines = data @ columns / np.maximum(lengths, 1e-9 * lengths.max())
+    overall = data @ mean / max(np.linalg.norm(mean), 1e-9 * lengths.max())
+    reason = (
+        f"Their cosines with the conformers' range from {cosines.min():.2f} to "
+        f"{cosines.max():.2f}, and that with the pool's mean is {overall:.2f}"
     )
-    if min(kept, flipped) < 0.8 and max(kept, flipped) > 1.3 * min(kept, flipped) + 0.05:
-        return (1 if kept < flipped else -1), facts
-    if abs(cosine) > 0.5:
-        return (1 if cosine > 0 else -1), facts
+    lead = cosines.max() + cosines.min() + _MEAN_SHARE * overall
+    rank = np.linalg.matrix_rank(columns @ columns.T, rtol=RANK_CUTOFF**2, hermitian=True)
+    clear = _CLEAR_LEAD if rank > 5 else _CLEAR_LEAD_OF_ONE_DOMAIN
+    if abs(lead) > clear and np.abs(cosines).max() > 0.5:
+        return (1 if lead > 0 else -1), reason
     raise InputError(
-        f"The sign of the couplings in {path} is ambiguous. {facts}. State it with --rdc-sign keep "
-        "(N-H bonds along the long axis have negative couplings) or --rdc-sign flip."
+        f"The sign of the couplings in {path} is ambiguous. {reason}. State it with --rdc-sign "
+        "keep (N-H bonds along the long axis have negative couplings) or --rdc-sign flip."
     )

@@ -20,6 +20,7 @@ from jaxsed.settings.nmr import PcsPool
 _SAMPLE = 64  # conformers, from which the rigid parts and their mean structure are found
 _RIGID_A = 1.0  # the mean standard deviation of distances within a rigid part
 _POOR_Q = 0.4
+_LOST_A = 10.0  # with the metal this uncertain, the shifts of other domains are unknown
 
 
 def _onto(points: Array, frame: Array, target: Array) -> Array:
@@ -127,7 +128,7 @@ def carried_shifts(
     held = metal.held_metal(lookup, sample[0], settings.metal, "--pcs-metal")
     what = f"{reference.data.path} in {name}"
     centre = metal.locate(nuclei, reference.values[inside], reference.errors[inside], held, what)
-    if centre.failures:
+    if centre.failures or (centre.metal_errors is not None and centre.metal_errors.max() > _LOST_A):
         raise InputError(
             f"The shifts of {what} do not fix the metal's position. Hold it with --pcs-metal or, "
             "if it is on another domain, give that domain's shifts with --pcs-reference."

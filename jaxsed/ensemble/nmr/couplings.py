@@ -103,14 +103,13 @@ def basis_of(xyz: NDArray, bonds: Bonds) -> NDArray:
 
 @jax.jit
 def _steric_hz(xyz: Array, radii: Array, volume_fraction: float) -> Array:
-    near = (xyz - xyz[..., :1, :]).astype(jnp.float32)
-    saupe = steric_alignment(near, radii, volume_fraction=volume_fraction)
+    saupe = steric_alignment(xyz, radii, volume_fraction=volume_fraction)
     return NH_DIPOLAR_HZ * tensor_components(saupe).astype(jnp.float64)
 
 
 def steric_hz(xyz: NDArray, radii: NDArray, volume_fraction: float, label: str) -> NDArray:
     """[..., 5] components of the steric tensor."""
-    components = np.asarray(_steric_hz(xyz, radii, volume_fraction))
+    components = np.asarray(_steric_hz(xyz.astype(np.float32), radii, volume_fraction))
     if not np.isfinite(components).all():
         raise InputError(
             f"{label} is too large to fit between the walls at a volume fraction of "
@@ -160,7 +159,7 @@ def read_couplings(
     check_finite(basis.sum(1, keepdims=True), matched.rows, lookup.label)
     kinds = np.array([row.kind for row in matched.rows])
     pairs = np.count_nonzero(bonds.factors, axis=1) == 2
-    found = conventions(basis, values, kinds, pairs, bonds.sizes, settings.scaling)
+    found = conventions(matched.rows, basis, pairs, bonds.sizes, settings.scaling)
     bonds = bonds._replace(factors=bonds.factors * found.factors[:, None], sizes=found.sizes)
     warnings += found.notes
     every = (settings.bonds or "").lower() == "all"
@@ -175,7 +174,9 @@ def read_couplings(
     matched, bonds = matched.only(kept), Bonds(*(array[kept] for array in bonds))
     text = "1 Hz" + ", times their bond's size relative to N-H" * (not np.allclose(bonds.sizes, 1))
     usual = (settings.error or 1.0) * bonds.sizes
-    values, errors, stated = values_and_errors(matched.rows, usual, bool(settings.error), text)
+    values, errors, stated = values_and_errors(
+        matched.rows, usual, bool(settings.error), text, data.path
+    )
     return Couplings(
         data,
         medium,

@@ -1,9 +1,11 @@
 """One structure against RDCs or PCS, and predictions of RDCs and PREs from structures."""
 
 import os
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
+import jax
 import numpy as np
 from numpy.typing import NDArray
 
@@ -17,6 +19,7 @@ from jaxsed.ensemble.nmr.results import AlignmentResult, PcsResult, PreResult, R
 from jaxsed.ensemble.nmr.sites import Lookup, matching_facts
 from jaxsed.ensemble.nmr.streaming import check_finite, pool_lookup
 from jaxsed.ensemble.nmr.tensors import as_matrix, principal, solve
+from jaxsed.io.atoms import Pool
 from jaxsed.io.nmr.rows import Row
 from jaxsed.io.sources import Source
 from jaxsed.io.structures import open_pool, read_structure
@@ -189,7 +192,7 @@ def _weights(weights: Any, count: int) -> NDArray:
 
 
 def predict_relaxation(
-    structures: Source,
+    structures: Source | Pool,
     data: File | None = None,
     *,
     weights: Any = None,
@@ -200,14 +203,15 @@ def predict_relaxation(
 
     They are for the nuclei in ``data``, and are compared with it, or else for every amide proton.
     """
-    settings, pool = PreData(**options), open_pool(structures)
+    settings = PreData(**options)
+    pool = open_pool(structures) if isinstance(structures, File | Iterable) else structures
     shares, lookup = _weights(weights, len(pool)), pool_lookup(pool)
     label = relaxation.find_label(lookup, settings, "")
     found = None if data is None else relaxation.read_relaxation(lookup, data, settings, label)
     matched = found.matched if found else relaxation.all_amides(lookup, settings, label)
-    tau, warnings = relaxation.correlation_time(lookup, settings, "")
-    rates = relaxation.rate_matrix(pool, matched, label, tau, settings.field_mhz, progress) @ shares
-    ratios = intensity_ratios(rates, r2_per_s=settings.r2, delay_ms=settings.delay_ms)
+    tau, warnings = relaxation.correlation_time(lookup, label, settings, "")
+    rates = relaxation.rate_matrix(pool, matched, label, tau, settings, progress) @ shares
+    ratios = jax.jit(intensity_ratios)(rates, r2_per_s=settings.r2, delay_ms=settings.delay_ms)
     columns = {"gamma2": rates, "ratio": np.asarray(ratios)}
     misfit: dict[str, Any] = dict.fromkeys(("measured", "q", "rmsd", "largest_difference"))
     if found:

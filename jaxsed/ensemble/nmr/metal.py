@@ -16,7 +16,8 @@ from jaxsed.ensemble.nmr.tensors import Solution, principal, solve
 from jaxsed.io.nmr.reading import pick, read
 from jaxsed.io.nmr.rows import Measurements, atom_name, listed
 from jaxsed.kernels.paramagnetic import MetalFit, fit_metal, pcs_basis, pcs_residuals
-from jaxsed.settings.nmr import PcsData, Place
+from jaxsed.settings.nmr import PcsData
+from jaxsed.settings.places import Place
 
 _ERROR_PPM = 0.02
 _LARGEST_PPM = 1e4  # programs that predict shifts write such values for the metal itself
@@ -69,7 +70,11 @@ def read_shifts(
     rows = [row for row in rows if abs(row.value) <= _LARGEST_PPM]
     matched = match(lookup, rows, settings, data.path, prefix)
     values, errors, stated = values_and_errors(
-        matched.rows, settings.error or _ERROR_PPM, bool(settings.error), f"{_ERROR_PPM} ppm"
+        matched.rows,
+        settings.error or _ERROR_PPM,
+        bool(settings.error),
+        f"{_ERROR_PPM} ppm",
+        data.path,
     )
     if not values.any():
         raise InputError(f"Every shift in {path} is 0. Check that it is the right file.")

@@ -100,8 +100,8 @@ def predict_pre(
     lookup = pool_lookup(pool)
     label = relaxation.find_label(lookup, chosen, "pre-")
     found = relaxation.read_relaxation(lookup, path, chosen, label, "pre-")
-    tau, estimated = relaxation.correlation_time(lookup, chosen, "pre-")
-    values, errors, warnings = found.values, found.errors, found.warnings + estimated
+    tau, doubts = relaxation.correlation_time(lookup, label, chosen, "pre-")
+    values, errors, warnings = found.values, found.errors, found.warnings + doubts
     seen = values > errors if found.kind == "ratio" else np.ones(len(values), bool)
     if not seen.any():
         raise InputError(f"No ratio in {path} exceeds its error. Check them, or set --pre-error.")
@@ -118,14 +118,14 @@ def predict_pre(
             f"{len(bleached)} ratios are within their error of 0, so they give no rate and are "
             f"left out: {listed(bleached)}."
         )
-    matrix = relaxation.rate_matrix(pool, matched, label, tau, chosen.field_mhz, progress)
+    matrix = relaxation.rate_matrix(pool, matched, label, tau, chosen, progress)
     observations = Observations(
         **_about(found.data, matched.rows),
         kind="pre",
         matrix=matrix,
         values=values,
         errors=np.maximum(errors, chosen.relative_error * np.abs(values)),
-        scaled=bool(estimated),
+        scaled=bool(doubts),
         warnings=warnings,
     )
     facts = {"label": label.name, "tau_c_ns": tau, "measured": found.kind, "bleached": bleached}

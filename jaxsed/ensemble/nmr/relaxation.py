@@ -19,6 +19,7 @@ from jaxsed.io.atoms import Pool
 from jaxsed.io.nmr.reading import pick, read
 from jaxsed.io.nmr.rows import Measurements, Row, atom_name, listed
 from jaxsed.kernels.amides import beta_carbons
+from jaxsed.kernels.nitroxide import cloud_rates, label_cloud
 from jaxsed.kernels.paramagnetic import pre_rates
 from jaxsed.settings.nmr import PreData
 
@@ -32,6 +33,8 @@ class Label(NamedTuple):
     residue: Residue
     atoms: list[int]  # one, or N, CA and C where C-beta has to be built
     name: str
+    #: for a flexible label, which atoms are in its way
+    obstacles: NDArray | None = None
 
 
 class Relaxation(NamedTuple):
@@ -51,6 +54,14 @@ def find_label(lookup: Lookup, settings: PreData, prefix: str) -> Label:
     names = lookup.residues[residue]
     atom = atom_name(settings.label.atom) or (next(iter(names)) if len(names) == 1 else "CB")
     name = f"{residue[0]} {residue[1]} {atom}".strip()
+    flexible = settings.label_model == "mtsl"
+    if flexible and (settings.label.atom or not {"N", "CA", "C"} <= set(names)):
+        raise InputError(f"{flag}: an MTSL label needs an amino acid's number, without an atom.")
+    if flexible:
+        obstacles = lookup.atoms.element != "H"
+        obstacles[[k for own, k in names.items() if own not in ("N", "CA", "C", "O")]] = False
+        backbone = [names["N"], names["CA"], names["C"]]
+        return Label(residue, backbone, name.removesuffix(atom) + "MTSL", obstacles)
     if atom in names:
         return Label(residue, [names[atom]], name)
     if not {"N", "CA", "C"} <= set(names):
@@ -61,13 +72,21 @@ def find_label(lookup: Lookup, settings: PreData, prefix: str) -> Label:
     return Label(residue, [names["N"], names["CA"], names["C"]], f"{name} (built)")
 
 
-def correlation_time(lookup: Lookup, settings: PreData, prefix: str) -> tuple[float, list[str]]:
+def correlation_time(
+    lookup: Lookup, label: Label, settings: PreData, prefix: str
+) -> tuple[float, list[str]]:
+    """In ns, with a warning for each reason why the rates are known only up to a factor."""
+    element = lookup.atoms.element[label.atoms[0]]
+    doubts = [
+        f"The label is {element}, but the rates are those of a nitroxide, so their scale is off."
+    ] * (element not in ("H", "C", "N", "O", "S", "P"))
     if settings.tau_c_ns:
-        return settings.tau_c_ns, []
+        return settings.tau_c_ns, doubts
     tau = _NS_PER_KDA * _KDA_PER_HEAVY_ATOM * int(np.sum(lookup.atoms.element != "H"))
     return tau, [
+        *doubts,
         f"The correlation time is estimated from the mass as {tau:.2g} ns, and the rates are "
-        f"nearly proportional to it. Give it with --{prefix}tau-c-ns."
+        f"nearly proportional to it. Give it with --{prefix}tau-c-ns.",
     ]
 
 
@@ -107,7 +126,7 @@ def read_relaxation(
     matched = matched.only(others)
     usual, text = _ERRORS[kind]
     values, errors, stated = values_and_errors(
-        matched.rows, settings.error or usual, bool(settings.error), text
+        matched.rows, settings.error or usual, bool(settings.error), text, data.path
     )
     return Relaxation(data, kind, matched, values, errors, warnings + matched.warnings + stated)
 
@@ -129,15 +148,34 @@ def _rates(nuclei: Array, atoms: Array, ratios: Array, tau_c_ns: float, field_mh
     return ratios**2 * pre_rates(nuclei, label, tau_c_ns=tau_c_ns, larmor_mhz=field_mhz * ratios)
 
 
+@jax.jit
+def _cloud_rates(
+    nuclei: Array, cloud: tuple[Array, ...], ratios: Array, taus_ns: Array, field_mhz: float
+) -> Array:
+    backbone, xyz, obstacles = cloud
+    points, shares = label_cloud(backbone.astype(float), xyz, obstacles)
+    times = {"tau_c_ns": taus_ns[0], "tau_t_ns": 1 / jnp.sum(1 / taus_ns)}
+    return ratios**2 * cloud_rates(nuclei, points, shares, larmor_mhz=field_mhz * ratios, **times)
+
+
 def rate_matrix(
-    pool: Pool, matched: Matched, label: Label, tau_c_ns: float, mhz: float, progress: Progress
+    pool: Pool,
+    matched: Matched,
+    label: Label,
+    tau_c_ns: float,
+    settings: PreData,
+    progress: Progress,
 ) -> NDArray:
     """[row, conformer] Gamma2 in 1/s."""
-    nuclei = Nuclei.of(matched.nuclei)
+    nuclei, mhz = Nuclei.of(matched.nuclei), settings.field_mhz
     ratios = np.array([GYROMAGNETIC.get(row.sites[0].atom[0], 0.0) for row in matched.rows])
 
     def compute(xyz: NDArray) -> Array:
-        return _rates(nuclei.positions(xyz), xyz[:, label.atoms], ratios, tau_c_ns, mhz)
+        positions, site = nuclei.positions(xyz), xyz[:, label.atoms]
+        if label.obstacles is None:
+            return _rates(positions, site, ratios, tau_c_ns, mhz)
+        taus = np.array([tau_c_ns, settings.tau_i_ns])
+        return _cloud_rates(positions, (site, xyz, label.obstacles), ratios, taus, mhz)
 
     matrix = np.concatenate([block.T for block in stream(pool, compute, progress, "PREs")], 1)
     check_finite(matrix, matched.rows, pool.label)

@@ -12,7 +12,9 @@ from numpy.typing import NDArray
 from jaxsed._core.errors import InputError
 from jaxsed.io.atoms import Atoms
 from jaxsed.io.nmr.rows import Row, Site, atom_name, listed, residue_code
-from jaxsed.settings.nmr import Matching, Place
+from jaxsed.io.structures.naming import standard_atom
+from jaxsed.settings.nmr import Matching
+from jaxsed.settings.places import Place
 
 #: The three atoms from which `kernels.amide_hydrogens` places a nucleus: C, N and CA for a proton
 #: that is built, and one atom three times for any other.
@@ -44,9 +46,10 @@ class Lookup:
         keys = zip(
             *(a.tolist() for a in (atoms.chain, atoms.residue, atoms.insertion)), strict=True
         )
-        spelling = {name: atom_name(name) for name in set(atoms.name.tolist())}
-        for index, (key, name) in enumerate(zip(keys, atoms.name.tolist(), strict=True)):
-            self.residues.setdefault(key, {}).setdefault(spelling[name], index)
+        names = list(zip(atoms.name.tolist(), atoms.residue_name.tolist(), strict=True))
+        spelling = {pair: atom_name(standard_atom(*pair)) for pair in set(names)}
+        for index, (key, pair) in enumerate(zip(keys, names, strict=True)):
+            self.residues.setdefault(key, {}).setdefault(spelling[pair], index)
         self.chains = list(dict.fromkeys(key[0] for key in self.residues))
         order = list(self.residues)
         self._before = dict(zip(order[1:], order, strict=False))
@@ -56,13 +59,13 @@ class Lookup:
 
     def nuclei(self, site: Site) -> list[Anchors]:
         names = self.residues.get(site[:3], {})
-        if site.atom in names:
-            return [(names[site.atom],) * 3]
+        if (own := names.get(site.atom)) is not None:
+            return [(own, own, own)]
         if site.atom == "H":
             return self._amide(site[:3])
         if site.atom.startswith("H"):  # HA of glycine, or HD2 of asparagine, means both protons
             stem = re.escape(site.atom.rstrip("#"))
-            return [(k,) * 3 for name, k in names.items() if re.fullmatch(stem + r"[\d']*", name)]
+            return [(k, k, k) for name, k in names.items() if re.fullmatch(stem + r"[\d']*", name)]
         return []
 
     def _amide(self, residue: Residue) -> list[Anchors]:
@@ -237,10 +240,10 @@ def matching_facts(matched: Matched) -> dict[str, Any]:
 
 
 def values_and_errors(
-    rows: list[Row], usual: NDArray | float, given: bool, text: str
+    rows: list[Row], usual: NDArray | float, given: bool, text: str, path: str
 ) -> tuple[NDArray, NDArray, list[str]]:
     """``usual`` stands in for absent errors. Unless it was ``given``, a warning states it."""
     values, errors = np.array([(row.value, row.error) for row in rows]).T
     absent = np.isnan(errors)
-    note = f"{absent.sum()} of {len(rows)} rows have no error, or an error of 0, and get {text}."
+    note = f"{absent.sum()} of {len(rows)} rows of {path} have no error, and get {text}."
     return values, np.where(absent, usual, errors), [note] * bool(absent.any() and not given)

@@ -76,7 +76,9 @@ def _split(text: str, delimiter: str | None) -> list[str]:
 def _expand(number: int, cells: list[str]) -> Line:
     start = next((k for k, cell in enumerate(cells) if cell), 0)
     found = _ASSIGNMENT.fullmatch(cells[start]) if cells else None
-    if not found or residue_number(cells[start]) or (found[2] and not residue_code(found[2])):
+    if not found or number_in(cells[start]) is not None:
+        return Line(number, cells)
+    if found[2] and not residue_code(found[2]):
         return Line(number, cells)
     chain, name, residue, first, second, step = found.groups("")
     parts = [chain, residue, name]
@@ -94,21 +96,24 @@ def _shape(line: Line) -> tuple[tuple[int, ...], int] | None:
     return (words, whole[0]) if whole else None
 
 
-def _titles(candidates: list[list[str]], lines: list[Line]) -> list[str]:
+def _titles(candidates: list[list[str]], lines: list[Line], aligned: bool) -> list[str]:
     """The nearest line of words that has a title for each column."""
     width, added = max(len(line.cells) for line in lines), lines[0].added
     for cells in reversed(candidates):
         if added:
             cells = [""] * (added + 1) + cells[1:]
         numbers = [cell for cell in cells if residue_number(cell) or number_in(cell) is not None]
-        if len(cells) >= width and not any(numbers):
+        # Between blanks, more words than columns would shift the titles, except in PALES's VARS.
+        spare = aligned or "RESID_I" in map(str.upper, cells)
+        if (len(cells) == width or (len(cells) > width and spare)) and not any(numbers):
             return cells
     return []
 
 
 def _join_units(cells: list[str]) -> list[str]:
-    """Titles that blanks cut apart: RDC (Hz), and Sparky's Data Height."""
-    return re.findall(r"Data Height|\S+(?: [(\[][^)\]]*[)\]])?", " ".join(cells))
+    """Titles that blanks cut apart: RDC (Hz), residue number, and Sparky's Data Height."""
+    pairs = r"data height|(?:res|residue|atom|chain)\.? (?:number|num|no|nr|id|name|type)\b\.?"
+    return re.findall(rf"{pairs}|\S+(?: [(\[][^)\]]*[)\]])?", " ".join(cells), re.IGNORECASE)
 
 
 def _lines(text: str, path: str) -> tuple[list[tuple[Line, bool]], bool]:
@@ -166,6 +171,6 @@ def blocks(text: str, path: str) -> tuple[list[Block], list[int]]:
     found: list[Block] = []
     for candidates, rows in runs:
         if rows:
-            titles = _titles(candidates, rows) or (found[-1].titles if found else [])
+            titles = _titles(candidates, rows, aligned) or (found[-1].titles if found else [])
             found.append(Block(titles, rows, aligned))
     return found, passed

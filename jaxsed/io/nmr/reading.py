@@ -4,6 +4,7 @@ import hashlib
 import math
 import os
 from collections import Counter
+from itertools import pairwise
 from pathlib import Path
 from typing import Any
 
@@ -42,8 +43,9 @@ def _runs(rows: list[Row]) -> list[list[Row]]:
     runs: dict[int, list[Row]] = {}
     seen: Counter = Counter()
     current: dict[str, int] = {}
+    alternating = 4 * sum(a.sites == b.sites for a, b in pairwise(rows)) >= len(rows)
     for row in rows:
-        current[row.kind] = max(current.get(row.kind, 0), seen[row.sites])
+        current[row.kind] = max(0 if alternating else current.get(row.kind, 0), seen[row.sites])
         seen[row.sites] += 1
         runs.setdefault(current[row.kind], []).append(row)
     return list(runs.values())
@@ -95,6 +97,11 @@ def _load(path: str | os.PathLike) -> tuple[str, str]:
 
 def read(path: str | os.PathLike, quantity: str) -> Measurements:
     """Every set of one of the `QUANTITIES` in a file."""
+    named = {".npc": "pcs", ".pre": "pre"}.get(Path(path).suffix.lower(), quantity)
+    if named != quantity:
+        raise InputError(
+            f"{path} is named as a file of {QUANTITIES[named]}. Give one of {QUANTITIES[quantity]}."
+        )
     text, checksum = _load(path)
     found = _parse(text, str(path), quantity, checksum)
     if not found.groups:

@@ -4,14 +4,9 @@ import re
 from dataclasses import dataclass
 from typing import NamedTuple
 
-_ONE_LETTER = "ARNDCQEGHILKMFPSTWYV"
-_AMINO_ACIDS = "ALA ARG ASN ASP CYS GLN GLU GLY HIS ILE LEU LYS MET PHE PRO SER THR TRP TYR VAL"
-#: one-letter codes, also of the names that force fields give to protonation states
-RESIDUE_CODES = (
-    dict(zip(_AMINO_ACIDS.split(), _ONE_LETTER, strict=True))
-    | dict.fromkeys(("HSD", "HSE", "HSP", "HID", "HIE", "HIP"), "H")
-    | {"CYX": "C", "CYSS": "C", "CYM": "C", "MSE": "M", "ASH": "D", "GLH": "E", "LYN": "K"}
-)
+from jaxsed.io.structures.naming import AMINO_ACIDS, parent
+
+_LETTERS = dict(zip(sorted(AMINO_ACIDS), "ARNDCQEGHILKMFPSTWYV", strict=True)) | {"MSE": "M"}
 _SYNONYMS = {"HN": "H", "D": "H", "1H": "H", "15N": "N", "NH": "N", "CO": "C", "C'": "C"}
 
 
@@ -70,7 +65,7 @@ def atom_name(name: str) -> str:
 def residue_code(name: str) -> str:
     """The letter of an amino acid, or "" for anything else."""
     name = name.upper().rstrip("+-")
-    return name if len(name) == 1 and name in _ONE_LETTER else RESIDUE_CODES.get(name, "")
+    return name if name in _LETTERS.values() else _LETTERS.get(parent(name), "")
 
 
 def residue_number(text: str) -> tuple[int, str] | None:

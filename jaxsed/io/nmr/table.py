@@ -53,7 +53,7 @@ def _by_content(cells: list[str]) -> str:
         return "empty"
     if mostly(residue_number):
         return "whole"
-    if mostly(lambda cell: number_in(cell) is not None):
+    if 2 * sum(number_in(cell) is not None for cell in cells) >= len(cells):
         return "number"
     letters = max(map(len, cells)) == 1
     if mostly(residue_code) and (not letters or len(set(cells)) > 5):
@@ -72,6 +72,9 @@ def _roles(block: Block) -> list[str]:
         for k in range(width)
     ]
     contents = [_by_content(cells) for cells in columns]
+    if block.lines[0].added:  # an assignment in one word, whose parts are known by their places
+        start = max(next(k for k, c in enumerate(block.lines[0].cells) if residue_number(c)) - 1, 0)
+        contents[start], contents[start + 2] = "chain", "residue_name"
     titled = [
         next((role for role, pattern in _ROLES.items() if re.fullmatch(pattern, _key(title))), "")
         for title in block.titles
@@ -116,16 +119,18 @@ def _untitled(block: Block, roles: list[str], path: str, quantity: str) -> _Colu
 
 
 def _columns(block: Block, path: str, quantity: str) -> _Columns:
+    known = any(re.fullmatch(_ROLES["residue"], _key(title)) for title in block.titles)
+    if not (known or block.aligned or block.lines[0].added):
+        block = block._replace(titles=[])  # the words above it were a heading
     roles = _roles(block)
     values = [k for k, role in enumerate(roles) if role == "value"]
     if not values or "residue" not in roles:
         return _Columns(roles, [])
+    if not block.titles:
+        return _untitled(block, roles, path, quantity)
     keys = [_key(title) for title in block.titles]
     errors = [k for k, role in enumerate(roles) if role == "error"]
-    told = [k for k in values if keys and any(re.search(p, keys[k]) for p in _QUANTITIES.values())]
-    known = any(re.fullmatch(_ROLES["residue"], key) for key in keys)
-    if not (told or errors or known or (keys and (block.aligned or block.lines[0].added))):
-        return _untitled(block, roles, path, quantity)  # the words above it were a heading
+    told = [k for k in values if any(re.search(p, keys[k]) for p in _QUANTITIES.values())]
     if "dobs" in keys:  # PALES's output, where D is the prediction
         chosen = [keys.index("dobs")]
     else:

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from functools import partial
+from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -28,7 +29,7 @@ def _series(result: NmrResult) -> list[tuple[str, str, NDArray]]:
     return found + [("other", "0.6", rest)] * bool(rest.any())
 
 
-def _legend(axes: Axes, **place: object) -> None:
+def _legend(axes: Axes, **place: Any) -> None:
     if len(axes.get_legend_handles_labels()[0]) > 1:
         for text in axes.legend(frameon=False, fontsize=8, **place).get_texts():
             text.set_parse_math(False)

@@ -108,7 +108,10 @@ def _pre(result: PreResult) -> Words:
             f"{result.rmsd:.3g} rms, {result.largest_difference:.3g} at most{unit}"
         )
         tables = _worst(result, unit)
-    notes = ["The electron is put on one atom. That of a real label may lie several A from it."]
+    point = (
+        "The electron is put on one atom. --label-model mtsl spreads it over a side chain's reach."
+    )
+    notes = [point] * (used["label_model"] == "atom")
     return Words("PRE prediction", tables, notes, facts)
 
 

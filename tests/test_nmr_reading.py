@@ -1,0 +1,143 @@
+import gzip
+
+import numpy as np
+import pytest
+
+from jaxsed import InputError
+from jaxsed.io.nmr.reading import describe, pick, read
+
+ROWS = [(2, "GLN", -8.17, 0.2), (3, "ILE", 8.25, 0.3), (4, "PHE", 10.5, 0.25), (7, "THR", 3.7, 0.5)]
+AXES = "assign " + " ".join(f"(resid 500 and name {name})" for name in ("OO", "Z", "X", "Y"))
+VARS = "VARS RESID_I RESNAME_I ATOMNAME_I RESID_J RESNAME_J ATOMNAME_J"
+STAR = "Seq_ID_1 Auth_seq_ID_1 Atom_ID_1 Seq_ID_2 Auth_seq_ID_2 Atom_ID_2 Val Val_err"
+NEF = (
+    "sequence_code_1 atom_name_1 sequence_code_2 atom_name_2 target_value target_value_uncertainty"
+)
+
+
+def loop(category, tags):
+    return "data_a\nsave_b\nloop_\n" + "".join(f"{category}.{tag}\n" for tag in tags.split())
+
+
+def lines(pattern):
+    return "".join(pattern.format(r=r, n=n, v=v, e=e) + "\n" for r, n, v, e in ROWS)
+
+
+FORMS = {
+    "plain": lines("{r} {v} {e}"),
+    "altens": lines("  {r}.0000000e+000 {v:e} {e}"),
+    "heading": "Ubiquitin bicelle RDCs\n" + lines("{r} {v} {e}"),
+    "dated": "Sample 3, measured 2024\n\n" + lines("{r} {v} {e}") + "\nend of data\n",
+    "two-word title": "Residue number RDC (Hz) error\n" + lines("{r} {v} {e}"),
+    "commented titles": "# res err rdc\n" + lines("{r} {e} {v}  # fine"),
+    "reordered": "error,rdc,residue\n" + lines("{e},{v},{r}"),
+    "indexed": ",residue,RDC,sigma\n" + lines("1{r},{r},{v},{e}"),
+    "decimal comma": "Res;D (Hz);+/-\n" + lines("{r};{v};{e}").replace(".", ","),
+    "decimal comma and blanks": lines("{r} {v} {e}").replace(".", ","),
+    "empty cells": "Residue\tType\tpcs\tRDC\tSD\n" + lines("{r}\t{n}\t\t{v}\t{e}") + "9\tTHR\t\t\t",
+    "named": lines("{n}{r} {v} {e}"),
+    "name first": lines("{n} {r} {v} {e}"),
+    "mollib": lines("{r}N-H {v} {e}"),
+    "pati": "% bicelles\n" + lines("* {r} N {r} H {v} {e}"),
+    "cyana": lines("{r} {n} H {r} {n} N {v} {e} 1.0 1"),
+    "pales": f"DATA SEQUENCE MQIF\n{VARS} D DD W\nFORMAT %5d\n\n# 5 VAL N 5 VAL H 1 1 1\n"
+    + lines("{r} {n}\tHN {r}\t{n} N {v} {e} 1.0")
+    + "9 THR HN 9 THR N 99.0 1.0 0.0",
+    "pales output": f"DATA N 4\n{VARS} DI D_OBS D D_DIFF DD W\n"
+    + lines("{r} {n} N {r} {n} H -21585.2 {v} 1.5 -nan {e} 1.00"),
+    "xplor": "*HEADER\nassign (resid 1 and name HA) (resid 2 and name HN) 2.5 0.5 0.5\n"
+    + f"{{ {AXES} (resid 9 and name N) (resid 9 and name HN) 1 1 }}\n"
+    + lines(AXES + "\n((name HN and resi {r})) (resi {r} and name N) {v} {e} {e} ! 12 {{"),
+    "star": loop("_RDC", STAR) + lines("1{r} {r} N 1{r} {r} H {v} {e}") + "stop_\nsave_\n",
+    "nef": loop("_nef_rdc_restraint", NEF) + lines("{r} H {r} N {v} {e}") + "stop_\nsave_\n",
+}
+
+
+@pytest.fixture
+def written(tmp_path):
+    def write(text):
+        (path := tmp_path / "data.txt").write_text(text)
+        return path
+
+    return write
+
+
+@pytest.mark.parametrize("form", FORMS)
+def test_every_form_gives_the_same_couplings(written, form):
+    (rows,) = read(written(FORMS[form]), "rdc").groups.values()
+    assert [(r.label, r.value, r.error) for r in rows] == [
+        (f"{r} N-H", v, e) for r, _, v, e in ROWS
+    ]
+
+
+def test_a_packed_windows_file(tmp_path):
+    (path := tmp_path / "a.gz").write_bytes(gzip.compress(FORMS["pales"].encode("utf-16")))
+    assert describe(path)["count"] == 4
+
+
+@pytest.mark.parametrize("chain", "ACHz")
+def test_chains_are_not_taken_for_atoms(written, chain):
+    (rows,) = read(written(lines(f"{{r}} {chain} N {{r}} {chain} H {{v}}")), "rdc").groups.values()
+    assert rows[0].label == f"{chain} 2 N-H"
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        lines("{r} {v}") + lines("{r} 1{e}"),
+        lines("{r} {v}\n{r} 1{e}"),
+        "residue\tbicelles\tphage\n" + lines("{r}\t{v}\t1{e}"),
+        "res medium rdc\n" + lines("{r} gel {v}\n{r} phage 1{e}"),
+        lines("{r} {n} H {r} {n} N {v} 1.0 1.0 1\n{r} {n} H {r} {n} N 1{e} 1.0 1.0 2"),
+    ],
+)
+def test_media_stay_apart(written, text):
+    data = read(written(text), "rdc")
+    _, first, warnings = pick(data, None, "--medium")
+    assert [row.value for row in first] == [v for *_, v, _ in ROWS]
+    assert "2 sets" in warnings[0]
+    assert [row.value for row in pick(data, "2", "--medium")[1]] == [10 + e for *_, e in ROWS]
+    with pytest.raises(InputError, match="has no '3'"):
+        pick(data, "3", "--medium")
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        (lines("{r} {v} -{e}"), "line 1: the error -0.2 is negative"),
+        (lines("{r} {v} {e} {v}"), "no titles"),
+        (FORMS["plain"].replace("3.7", "3.7.1"), "line 4: '3.7.1' is not a number"),
+        (FORMS["plain"].replace("8.25", "8,25"), "line 2: '8,25' is not a number"),
+        (FORMS["plain"].replace("8.25", "inf"), "line 2: a number is out of range"),
+        ("res gel phage\n" + lines("{r} {v} {e}") + "9 1.5\n", "line 6: a value is missing"),
+        (AXES + " (resid 2 and name N) (resid 2 and name HN)", "line 1: the restraint has no"),
+        (FORMS["star"].replace("-8.17", ""), "not valid STAR"),
+        ("", "holds no RDCs"),
+    ],
+)
+def test_bad_files_name_the_cause(written, text, cause):
+    with pytest.raises(InputError, match=cause):
+        read(written(text), "rdc")
+
+
+@pytest.mark.parametrize(
+    ("name", "sets", "amides", "first"),
+    [
+        ("rdc-ubq/ubq-residual-dipolar-couplings.dat", 10, 68, -8.17),
+        ("rdc-hewl/hewl-residual-dipolar-couplings.dat", 4, 107, -16.4),
+        ("rdc-altens-k63/RDC.txt", 1, 64, -28.8),
+        ("pales-steric/ssia_short.tbl", 1, 3, 1.464),
+        ("pales-steric/svd_short.tbl", 1, 3, 1.464),
+        ("pales-steric/pales_test_1.nef", 1, 2, 3.1),
+        ("rdc-formats/2MJB.mr.gz", 4, 63, -8.17),
+        ("rdc-formats/2KIQ.nh.rdcs.mr", 1, 51, -14.54),
+        ("rdc-formats/2lwa.inp", 1, 20, 4.7),
+        ("rdc-formats/ubq_pna.pa", 1, 59, -12.76),
+        ("rdc-formats/example_sh3.str", 5, 57, 15.8239),
+        ("ub2-pcs/Ub2a6.8.txt", 1, 69, -0.172312),
+    ],
+)
+def test_public_files(reference, name, sets, amides, first):
+    data = read(reference(f"data/ensemble/{name}"), "rdc")
+    values = np.array([row.value for row in pick(data, None, "")[1] if row.kind == "N-H"])
+    assert (len(data.groups), len(values), values[0]) == (sets, amides, first)
