@@ -19,9 +19,15 @@ def _centred(xyz: Float[Array, "*batch atom 3"]) -> Float[Array, "*batch atom 3"
     return xyz - xyz.mean(-2, keepdims=True)
 
 
+def _root(square: Any) -> Array:
+    """With a derivative of 0 at 0."""
+    return jnp.where(square <= 0, 0, jnp.sqrt(jnp.where(square <= 0, 1, square)))
+
+
 def _rmsd(products: Array, squares: Array, atoms: int) -> Array:
     """From the cross-covariances [3, 3, ...] and the mean of both sums of squares."""
-    h = products / jnp.where(squares > 0, squares, 1)
+    size = _root(sum(products[i, j] ** 2 for i in range(3) for j in range(3)))
+    h = products / jnp.where(size > 0, size, 1)
     minors = [
         [h[i - 2, j - 2] * h[i - 1, j - 1] - h[i - 2, j - 1] * h[i - 1, j - 2] for j in range(3)]
         for i in range(3)
@@ -36,16 +42,16 @@ def _rmsd(products: Array, squares: Array, atoms: int) -> Array:
             gap**2 - 8 * determinant * root - 4 * cofactors,
             4 * root * gap - 8 * determinant,
         )
-        steep = slope > 1e-10
+        steep = slope > 1e-7
         return root - jnp.where(steep, value, 0) / jnp.where(steep, slope, 1)
 
+    # The overlap is a sum of three singular values, so it is at most sqrt(3) times their norm.
     fixed = jax.lax.stop_gradient(terms)
     root = jax.lax.fori_loop(
-        0, _NEWTON_STEPS, lambda _, x: newton(x, *fixed), jnp.ones_like(squares), unroll=8
+        0, _NEWTON_STEPS, lambda _, x: newton(x, *fixed), jnp.full_like(size, 1.75), unroll=4
     )
     # One more step from the converged root carries its exact derivative.
-    square = 2 * squares * (1 - newton(root, *terms)) / atoms
-    return jnp.where(square <= 0, 0, jnp.sqrt(jnp.where(square <= 0, 1, square)))
+    return _root(2 * (squares - size * newton(root, *terms)) / atoms)
 
 
 @jax.jit

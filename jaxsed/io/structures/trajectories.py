@@ -107,13 +107,15 @@ class TrajectoryPool(StoredPool):
         backbone = np.flatnonzero(np.isin(atoms.name, ["CA", "C3'"]) & ~atoms.hetero)
         one, two = backbone[:-1], backbone[1:]
         joined = (atoms.chain[one] == atoms.chain[two]) & (np.diff(atoms.residue[backbone]) == 1)
-        self._links = one[joined], two[joined]
+        # Where numbering runs on through several molecules, the gap is there in every frame.
+        self._links = one[:0], two[:0]
+        some = self.take(np.linspace(0, self.count - 1, 16).astype(int))
+        whole = joined & (np.linalg.norm(some[:, one] - some[:, two], axis=-1).min(0) < _TORN)
+        self._links = one[whole], two[whole]
 
     def _check(self, xyz: NDArray, path: Path, frames: NDArray) -> None:
         lengths = np.linalg.norm(xyz[:, self._links[0]] - xyz[:, self._links[1]], axis=-1)
-        # Where numbering runs on through several molecules, the gap is there in every frame.
-        whole = lengths.min(0, initial=np.inf) < _TORN
-        bad = (lengths[:, whole] > 2 * _TORN).any(1) | ~np.isfinite(xyz).all((1, 2))
+        bad = (lengths > 2 * _TORN).any(1) | ~np.isfinite(xyz).all((1, 2))
         if bad.any():
             raise InputError(
                 f"{path}: the molecule is torn apart in frame {frames[bad.argmax()]}, probably by "
