@@ -117,7 +117,7 @@ def main() -> None:
         options = {"label": "B:20", "label_model": model}
         report(f"PREs of every amide, {model}", partial(jaxsed.pre.predict, pool, **options), 1)
     settings = NmrPrediction(pcs_chain="B", pcs_residues="2:70")
-    report("PCS, with the fit", partial(predict_pcs, pool, DATA / "ub2-pcs/Ub2a6.8.txt", settings))
+    report("PCS, with the fit", partial(predict_pcs, pool, DATA / "ub2-pcs/Ub2b6.8.txt", settings))
 
 
 if __name__ == "__main__":

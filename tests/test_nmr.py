@@ -173,6 +173,7 @@ def test_ratios_become_rates_that_are_linear_in_the_weights(protein, table):
 
 def test_shift_perturbation(table, tmp_path):
     free = [("Assignment", "w1", "w2"), *((f"G{n}N-H", 110 + n, 8.1) for n in range(1, 7))]
+    free.append(("G2NE2-HE21", 111.0, 7.6))
     bound = [(n, 8.1 + 0.3 * (n == 3), 110 + n + 2 * (n == 3)) for n in range(2, 7)]
     result = jaxsed.csp.compare(table(free, "free.list"), table(bound))
     np.testing.assert_allclose(result.column("csp"), [0, 0.5, 0, 0, 0], atol=1e-12)

@@ -112,6 +112,7 @@ def test_media_stay_apart(written, text):
         ("res gel phage\n" + lines("{r} {v} {e}") + "9 1.5\n", "line 6: a value is missing"),
         (AXES + " (resid 2 and name N) (resid 2 and name HN)", "line 1: the restraint has no"),
         (FORMS["star"].replace("-8.17", ""), "not valid STAR"),
+        pytest.param("2 1.5\n" * 60_000, "limit of 50,000 lines", id="long"),
         ("", "holds no RDCs"),
     ],
 )

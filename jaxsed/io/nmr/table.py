@@ -12,6 +12,7 @@ from jaxsed._core.errors import InputError
 from jaxsed.io.nmr.cells import Block, Line, blocks, number_in
 from jaxsed.io.nmr.rows import Row, Site, atom_name, listed, residue_code, residue_number
 
+MOST_LINES = 50_000
 _END = r"(?:[ijab12])?"
 #: Matched in this order against a title in lower case, without blanks and punctuation.
 _ROLES = {
@@ -152,12 +153,10 @@ def _sites(line: Line, cells: dict[str, list[str]], path: str, quantity: str) ->
                 "named. Add a column for the other, or the title 'chain' if this is a chain."
             )
         atoms = ["N", "H"]
-    elif quantity == "shift" and len(atoms) != 1:
-        atoms = [""]  # the size of a shift tells its nucleus
     elif quantity != "rdc" and len(atoms) != 1:
         if atoms and sorted(atoms) != ["H", "N"]:
             return ()
-        atoms = ["H"]
+        atoms = ["" if quantity == "shift" else "H"]  # the size of a shift tells its nucleus
     sites = []
     for k, atom in enumerate(atoms):
         chain, residue, name = (
@@ -221,6 +220,10 @@ def _pati_results(text: str) -> str:
 
 def read_table(text: str, path: str, quantity: str) -> tuple[list[list[Row]], list[str]]:
     """The rows under each line of titles."""
+    if text.count("\n") > MOST_LINES:
+        raise InputError(
+            f"{path} is over the limit of {MOST_LINES:,} lines. Give one molecule's data."
+        )
     found, passed = blocks(_pati_results(text) if "<rdc_exp>" in text else text, path)
     warning = (
         f"These lines are unlike the rest, and were not read: {listed(list(map(str, passed)))}."
