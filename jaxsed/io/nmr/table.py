@@ -57,7 +57,9 @@ def _by_content(cells: list[str]) -> str:
     if 2 * sum(number_in(cell) is not None for cell in cells) >= len(cells):
         return "number"
     letters = max(map(len, cells)) == 1
-    if mostly(residue_code) and (not letters or len(set(cells)) > 5):
+    # N, H and C are also the letters of amino acids, but a column of atoms has few kinds.
+    varied = letters and len(set(cells)) > 5
+    if mostly(lambda cell: (varied or len(cell) > 1) and residue_code(cell)):
         return "residue_name"
     if all(map(_ATOM_NAME.fullmatch, cells)):
         return "atom"
