@@ -167,6 +167,8 @@ def test_written_models_are_read_by_gemmi_and_by_us(write, monkeypatch, shift, s
         (models(XYZ[:1]).replace("  GLY A", " GLY A").encode(), "columns have moved"),
         (gzip.compress(models(XYZ).encode())[:-50], "truncated"),
         (line(" O", "HOH", 1, (0, 0, 0)).encode(), "besides water"),
+        (line("XX", "GLY", 1, (0, 0, 0), element="X").encode(), "GLY 1 XX is of no known"),
+        (line("QQ", "LIG", 1, (0, 0, 0), element="ZZ").encode(), "no known element"),
     ],
 )
 def test_bad_files(write, content, message):

@@ -78,12 +78,12 @@ def torsion_coordinates(
 def pair_terms(square: Array) -> tuple[Array, Array]:
     """At a squared distance: the van der Waals energy, and the potential of a unit charge.
 
-    In kcal/mol. Lennard-Jones has a soft core, the dielectric is 4 r and at least 12, and both
-    terms fall smoothly to zero at `CUTOFF`.
+    In kcal/mol. The dielectric is 4 r. Both terms have soft cores, and fall smoothly to zero at
+    `CUTOFF`.
     """
     fade = jnp.maximum(1 - (square / CUTOFF**2) ** 2, 0) ** 2
     sixth = 1.2 / (0.2 + (square / _CONTACT**2) ** 3)
-    return _DEPTH * sixth * (sixth - 2) * fade, _COULOMB / (4 * jnp.maximum(square, 9)) * fade
+    return _DEPTH * sixth * (sixth - 2) * fade, _COULOMB / 4 * jax.lax.rsqrt(square**2 + 64) * fade
 
 
 def grid_around(low: Array, high: Array) -> tuple[Array, tuple[int, ...]]:

@@ -15,7 +15,7 @@ from jaxsed.kernels.torsions import nearest_turns
 _SEARCHED = 512
 #: Trees need at least this share of random conformations to be free of clashes.
 _OPEN = 0.005
-#: A walker tries this many moves for each torsion before it counts as having left the start.
+#: A walker tries this many moves for each torsion before its conformations count.
 _SWEEPS = 8
 #: The search ends once it has made this many trials for each node, after a first allowance.
 _PATIENCE, _ALLOWANCE = 200, 100_000
@@ -68,14 +68,16 @@ def _walk(
     """Walkers that turn one torsion at a time, and never deepen a clash.
 
     Where nearly every random conformation clashes, as in a long chain, trees find no new roots,
-    and their branches are too short to forget the start.
+    and their branches are too short to forget the start. Most walkers therefore set out from
+    random angles, and shed their clashes. Those that stay entangled become copies of the others.
     """
     width = 32 * int(np.clip(count // 3200, 1, 8))
-    places = np.zeros((width, torsions), np.float32)
+    places = wrapped(rng.uniform(-np.pi, np.pi, (width, torsions)))
+    places[: width // 16] = 0
     depths, moved, walkers = depth(places), np.zeros(width, bool), np.arange(width)
     nodes, size, moves = [places[:0]], 0, 0
     settling, pause = _SWEEPS * torsions, -(-torsions // 8)
-    progress(f"Few random conformations are free of clashes, so {width} walkers leave the start")
+    progress(f"Few random conformations are free of clashes, so {width} walkers search")
     while size < count and width * (moves - settling) < _ALLOWANCE // 4 + _PATIENCE * pause * size:
         tried = places.copy()
         reach = np.where(rng.random(width) < 0.75, 1, 2 ** -rng.uniform(2, 7, width))
@@ -86,6 +88,8 @@ def _walk(
         better, moves = found <= depths, moves + 1
         places[better], depths[better] = wrapped(tried[better]), found[better]
         moved |= better
+        if moves == settling and len(free := np.flatnonzero(depths == 0)):
+            places[depths > 0], depths[:] = places[rng.choice(free, width - len(free))], 0
         if moves >= settling and moves % pause == 0:
             nodes.append(places[moved & (depths == 0)][: count - size])
             size, moved = size + len(nodes[-1]), np.zeros(width, bool)

@@ -12,7 +12,7 @@ from jaxsed._core.errors import InputError
 from jaxsed.io.structures.pdb import Span
 from jaxsed.io.structures.records import Frame, Record
 
-_START = re.compile(rb"^\s*data_", re.M | re.I)
+_START = re.compile(rb"(?:\s|#.*)*+data_", re.I)
 _HEADER = re.compile(rb"\n(?:[ \t]*_atom_site\.\S+\s*\n)+", re.I)
 _END = re.compile(rb"\n[ \t]*(?:_|loop_|data_)")
 _TOKEN = re.compile(rb"""'.*?'(?=\s|$)|".*?"(?=\s|$)|\S+""")
@@ -37,7 +37,7 @@ class Irregular(Exception):
 
 
 def is_cif(head: bytes) -> bool:
-    return bool(_START.search(head))
+    return bool(_START.match(head))
 
 
 def _document(raw: bytes, where: str) -> Any:

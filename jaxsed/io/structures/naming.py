@@ -20,7 +20,7 @@ AMINO_ACIDS = _names(
 STANDARD = AMINO_ACIDS | _names("A C G U DA DC DG DT")
 WATERS = _names("HOH DOD WAT H2O OH2 SOL TIP TIP3 TIP4 TIP5 TP3 T3P T4P T5P SPC SPCE OPC SWM4")
 #: alignment axes, membrane planes and the linkers of torsion-angle programs
-PSEUDO_RESIDUES = _names("ANI XAN DUM UNX ORI PL LL LL2 LL5 LP LN")
+PSEUDO_RESIDUES = _names("ANI XAN DUM ORI PL LL LL2 LL5 LP LN")
 IONS = {"SOD": "Na", "POT": "K", "CLA": "Cl", "CAL": "Ca", "CES": "Cs", "LIT": "Li", "BAR": "Ba"}
 IONS |= {"RUB": "Rb", "IOD": "I"}
 #: Atom names that start like this are not those of carbon, nitrogen, sulfur and so on.

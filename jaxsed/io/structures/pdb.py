@@ -14,7 +14,7 @@ Span = tuple[int, int]
 
 _BOUNDARY = re.compile(rb"\n(?:MODEL|END)")
 _ATOM = re.compile(rb"\n(?:ATOM[ \d\t]|HETATM)")
-_ATOM_TAG, _HETERO_TAG = np.frombuffer(b"ATOMHETA", "<u4")
+_ATOM_TAG, _HETERO_TAG, _TER_TAG, _END_TAG = np.frombuffer(b"ATOMHETATER\0END\0", "<u4")
 _NAMES = np.r_[12:27, 72:78]
 _PLACES = np.array([1e6, 1e5, 1e4, 1e3, 0, 100, 10, 1], np.float32)
 #: What each character adds to a number. One that has no place in it spoils the sum.
@@ -116,7 +116,7 @@ def frame(raw: bytes, where: str) -> Frame:
     rows, lengths = lines[is_atom], np.diff(breaks)[is_atom] - 1
     if lengths.min() < 80:
         rows[(np.arange(80) >= lengths[:, None]) | (rows == ord("\r"))] = ord(" ")
-    ends = np.cumsum(np.isin(tags & 0xFFFFFF, np.frombuffer(b"TER\0END\0", "<u4")))[is_atom]
+    ends = np.cumsum((tags & 0xFFFFFF == _TER_TAG) | (tags & 0xFFFFFF == _END_TAG))[is_atom]
     first = np.diff(ends, prepend=ends[0]) > 0
     key = rows[:, _NAMES].tobytes() + first.tobytes()
     return Frame(key, _coordinates(rows, where), lambda: _records(rows, first, where))

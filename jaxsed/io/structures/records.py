@@ -119,10 +119,18 @@ def _symbol(text: str) -> str:
 
 
 @cache
+def _is_pseudo(stated: str, name: str, residue_name: str) -> bool:
+    """Stands for a group of protons, an axis, a plane, a lone pair or a virtual mass."""
+    marked = re.match(r"\d?(Q|LP|EP|DUM|MCH|MNH)", name)
+    unstated = stated.upper() in ("", "Q", "X", "H", "D", "M", "L", "LP", "EP", "VS")
+    return residue_name in naming.PSEUDO_RESIDUES or bool(marked and unstated)
+
+
+@cache
 def _element(stated: str, name: str, residue_name: str, polymer: bool, alone: bool) -> str:
-    """The symbol, or nothing for a pseudo-atom. Element columns are often absent or wrong."""
+    """The symbol, or nothing if it is unknown. Element columns are often absent or wrong."""
     letters = re.sub("[^A-Z]", "", name)
-    if residue_name in naming.PSEUDO_RESIDUES or letters[:1] == "Q":
+    if residue_name == "UNX":
         return ""
     if alone and not polymer:
         ion = naming.IONS.get(residue_name) or naming.IONS.get(name)
@@ -130,7 +138,7 @@ def _element(stated: str, name: str, residue_name: str, polymer: bool, alone: bo
             return ion or _symbol(letters)
     if naming.parent(residue_name) in naming.STANDARD and letters[:1] in tuple("CNOHDP"):
         return _symbol(letters[0])
-    if _symbol(stated):
+    if _symbol(stated) or stated.isalpha():
         return _symbol(stated)
     two = (alone and not polymer) or letters[:2] in naming.TWO_LETTERS
     return (two and _symbol(letters[:2])) or _symbol(letters[:1])
@@ -145,13 +153,19 @@ def clean(records: list[Record], where: str) -> Cleaned:
     for residue in _residues(located):
         names = frozenset(atom.name for _, atom in residue)
         for index, atom in residue:
+            label = f"{atom.chain} {atom.residue_name} {atom.residue} {atom.name}".strip()
+            if _is_pseudo(atom.element, atom.name, atom.residue_name):
+                dropped.append(label)
+                continue
             polymer = naming.is_polymer(atom.residue_name, names)
             symbol = _element(atom.element, atom.name, atom.residue_name, polymer, len(names) == 1)
-            if symbol:
-                kept.append((index, atom._replace(element=symbol)))
-                hetero.append(not polymer)
-            else:
-                dropped.append(f"{atom.residue_name} {atom.residue} {atom.name}")
+            if not symbol:
+                raise InputError(
+                    f"{where}: the atom {label} is of no known element. Give its symbol (in "
+                    "columns 77 and 78 of a PDB file), or remove the atom."
+                )
+            kept.append((index, atom._replace(element=symbol)))
+            hetero.append(not polymer)
     if not kept:
         raise InputError(f"{where} has no atoms besides water. Give a PDB or mmCIF structure.")
     chains, invented = _chains(kept)
@@ -164,10 +178,7 @@ def clean(records: list[Record], where: str) -> Cleaned:
     if len(located) < len(rows):
         warnings.append(f"{where} has alternative locations. The first of each is used.")
     if dropped:
-        warnings.append(
-            f"{where}: {len(dropped)} pseudo-atoms or atoms of no known element are left out, "
-            f"such as {dropped[0]}."
-        )
+        warnings.append(f"{where}: {len(dropped)} pseudo-atoms are left out, such as {dropped[0]}.")
     if invented:
         warnings.append(
             f"{where} has chains that share a name and residue numbers. "
