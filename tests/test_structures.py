@@ -80,6 +80,7 @@ def test_public_files_match_gemmi(reference, name):
         lambda text: text.replace("\n", "\r\n").encode(),
         lambda text: text.replace("\n", "\r").encode(),
         lambda text: text.encode("utf-16"),
+        lambda text: text.replace(" ", "\xa0").encode(),
         lambda text: text.encode("utf-8-sig"),
         lambda text: gzip.compress(text.encode()),
         lambda text: ("REMARK 1.5 Å\n\n" + text.rstrip()).encode("cp1252"),
@@ -188,6 +189,8 @@ def test_trajectories(write, tmp_path, monkeypatch, capfd, suffix):
     np.testing.assert_allclose(pool.take([23, 2]), XYZ[[11, 2]], atol=0.0051)
     assert jaxsed.info(path)["count"] == 12
     assert capfd.readouterr().out == ""
+    mdtraj.load(str(topology)).save(str(tmp_path / "atoms.gro"))
+    assert open_pool([path, tmp_path / "atoms.gro"]).atoms.residue[::4].tolist() == [1, 2, 3]
     with pytest.raises(InputError, match="--topology"):
         open_pool(path)
     with pytest.raises(InputError, match=r"has 13 atoms, but .* has 8"):

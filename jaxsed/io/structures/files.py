@@ -51,9 +51,11 @@ class StructureFile:
         with self._stream() as stream:
             head = stream.read(2**16)
         # Models are found by their byte offsets, which takes one byte a character and line feeds.
-        if not head[:4].isascii() or b"\0" in head or b"\n" not in head:
+        if not head[:4].isascii() or b"\0" in head or b"\xa0" in head or b"\n" not in head:
             text = decode(self._whole(), str(path)).removeprefix("\ufeff").replace("\r\n", "\n")
-            self._converted = text.replace("\r", "\n").encode("ascii", "replace")
+            self._converted = (
+                text.replace("\r", "\n").replace("\xa0", " ").encode("ascii", "replace")
+            )
             head = self._converted[: 2**16]
         self._spans = self._index_cif() if cif.is_cif(head) else self._index_pdb()
         if not self._spans:

@@ -59,10 +59,11 @@ def _topology(path: Path) -> list[Record]:
         return next(StructureFile(path).frames([0])).records()
     with _mdtraj(path) as mdtraj:
         atoms = list(mdtraj.load_topology(str(path)).atoms)
+    amber = path.suffix.lower() in (".prmtop", ".parm7")  # mdtraj numbers its residues from 0
     return [
         Record(
             "",
-            atom.residue.resSeq,
+            atom.residue.resSeq + amber,
             "",
             atom.residue.name.upper(),
             atom.name.upper(),
