@@ -84,6 +84,23 @@ def test_clean_data_give_their_members_at_any_scale(precondition):
     np.testing.assert_allclose(result.chosen["weights"], [5e6, 3e6, 2e6])
 
 
+def test_a_pool_of_many_slabs_is_searched_to_its_end():
+    (matrix, _, errors), _ = planted(count=40_000)
+    result = ensemble.select(matrix, matrix[:, [39_990, 35_000]] @ [0.8, 0.2], errors, beam=200)
+    assert result.chosen["columns"] == [39_990, 35_000]
+    with pytest.raises(InputError, match="Raise --memory"):
+        ensemble.select(*planted(count=40_000, rank=30)[0], memory=0.01)
+
+
+def test_hashing_finds_a_triple_that_the_beam_misses():
+    rng = np.random.default_rng(0)
+    matrix = rng.normal(size=(7, 2000))
+    data = matrix[:, [5, 700, 1500]].sum(axis=1)
+    plain, full = (ensemble.select(matrix, data, 1, max_size=3, beam=3000, plain=p) for p in (1, 0))
+    assert plain.best[2]["relative_error"] > 0.01
+    assert sorted(full.best[2]["columns"]) == [5, 700, 1500]
+
+
 def test_the_corner_finds_the_size_and_the_errors_are_calibrated():
     sizes, pulls = [], []
     for seed in range(12):

@@ -14,6 +14,8 @@ from jaxsed.solvers.pursuit import BLOCK
 
 #: Singular directions below this share of the strongest are dropped; above the other, damped.
 _DROPPED, _DAMPED = 5e-5, 0.1
+#: Slabs of columns that are screened before the candidates are thinned again.
+_SLABS = 16
 
 
 class Compressed:
@@ -111,8 +113,10 @@ def _best_pairs(beam: Beam, problem: Compressed, width: int) -> tuple[NDArray, N
     for start in range(0, count, step):
         rows = np.arange(start, min(start + step, count))
         tile = jax.device_put(residuals[start : start + step])
-        peaks = np.hstack([pursuit.block_peaks(tile, slab) for slab in problem.slabs])
-        found.offer(beam.chi2[rows], peaks[: len(rows)], rows, 0)
+        for first in range(0, len(problem.slabs), _SLABS):
+            slabs = problem.slabs[first : first + _SLABS]
+            peaks = np.hstack([pursuit.block_peaks(tile, slab) for slab in slabs])
+            found.offer(beam.chi2[rows], peaks[: len(rows)], rows, first * blocks)
     parents, block = found.kept()
     best = _Lowest(width, found.limit)
     order = np.argsort(block, kind="stable")

@@ -12,6 +12,7 @@ from jaxsed._core.progress import Progress
 from jaxsed.ensemble import beam
 from jaxsed.ensemble.beam import Beam, Compressed, distinct
 from jaxsed.ensemble.system import System
+from jaxsed.ensemble.triples import closing_triples
 from jaxsed.settings.ensemble import Selection
 from jaxsed.solvers import pursuit
 
@@ -19,6 +20,8 @@ from jaxsed.solvers import pursuit
 _SWAPPED, _ROUNDS = 16, 6
 #: All pairs are tried if conformers^2 x (rows + 20) is at most this.
 _CHEAP = 1e11
+#: Triples are hashed if chi2 is still this many times the floor; so many columns in all, at most.
+_ROOM, _MOST_HASHED = 4, 2 * 10**8
 #: No fewer and no more candidates than these are ranked on the whole system.
 _FEWEST_RANKED, _MOST_RANKED = 500, 20_000
 
@@ -64,10 +67,17 @@ def _extended(
     found, size = [], supports.shape[1]
     for block in pad(supports, -(-len(supports) // 16) * 16, repeat=True).reshape(-1, 16, size):
         members = jax.device_put(columns[block])
-        chi2 = np.hstack([pursuit.extended_chi2(members, data, slab) for slab in slabs])
-        best = np.argpartition(chi2, keep, axis=1)[:, :keep]
+        scores, places, width = [], [], len(columns) // len(slabs)
+        for first in range(0, len(slabs), 16):
+            own = slabs[first : first + 16]
+            chi2 = np.hstack([pursuit.extended_chi2(members, data, slab) for slab in own])
+            best = np.argpartition(chi2, keep, axis=1)[:, :keep]
+            scores.append(np.take_along_axis(chi2, best, 1))
+            places.append(best + first * width)
+        order = np.argsort(np.hstack(scores), axis=1)[:, :keep]
+        chi2, best = (np.take_along_axis(np.hstack(own), order, 1) for own in (scores, places))
         grown = np.column_stack([np.repeat(block, keep, axis=0), best.ravel()])
-        found.append(grown[np.isfinite(np.take_along_axis(chi2, best, 1)).ravel()])
+        found.append(grown[np.isfinite(chi2).ravel()])
     return np.vstack(found)
 
 
@@ -173,6 +183,12 @@ def search(
             grown = _grown(previous.supports[:_SWAPPED], problem)
             more.append(_swapped(np.vstack([seeds[:_SWAPPED], grown, *more]), problem))
         found = _ranked(np.vstack([seeds, *more]), system, optimal)
+        room = found.chi2.min(initial=np.inf) > _ROOM * floor[1] + 1e-10 * total
+        if size == 3 and room and exhaustive and not settings.plain:
+            count = min(settings.beam // 16, _MOST_HASHED // system.size)
+            triples = closing_triples(problem, np.argsort(problem.single_chi2)[:count])
+            triples = _swapped(np.vstack([found.supports[:_SWAPPED], triples]), problem)
+            found = _ranked(np.vstack([found.supports, triples]), system, optimal)
         if not len(found.chi2) or found.chi2[0] > lowest * (1 - 1e-9) - negligible:
             return
         previous, lowest = found, found.chi2[0]
