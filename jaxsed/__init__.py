@@ -12,7 +12,21 @@ from typing import TYPE_CHECKING, Any
 from jaxsed._core.errors import InputError
 
 if TYPE_CHECKING:
-    from jaxsed import csp, ensemble, io, kernels, pcs, pre, rdc, report, saxs, se, settings, solvers, sv
+    from jaxsed import (
+        csp,
+        ensemble,
+        io,
+        kernels,
+        pcs,
+        pre,
+        rdc,
+        report,
+        saxs,
+        se,
+        settings,
+        solvers,
+        sv,
+    )
     from jaxsed.stored import info, load, save
 
 __version__ = "0.1.0"

@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from jaxsed._core.errors import InputError
-from jaxsed.io.columns import read_number, read_columns
+from jaxsed.io.columns import read_columns, read_number
 from jaxsed.io.text import decode
 from jaxsed.io.titles import CONCENTRATIONS, UNIT, Title, is_header, read_titles, scale
 from jaxsed.settings.isotherm import folded

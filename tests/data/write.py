@@ -1,0 +1,84 @@
+"""Write a small result of each kind that the current format lacks: python tests/data/write.py
+
+Every input is simulated. Files that exist are never replaced, since they stand for a release.
+"""
+
+import os
+import tempfile
+from pathlib import Path
+
+import numpy as np
+
+import jaxsed
+from jaxsed import ensemble, se, sv
+from jaxsed.io import store
+
+FOLDER = Path(__file__).resolve().parent / f"format-{store.FORMAT_VERSION}"
+#: Radius (A), angle (degrees) and height (A) of each atom of a residue in an alpha helix.
+HELIX = {
+    "N": (1.56, -26.8, -0.87),
+    "CA": (2.28, 0, 0),
+    "C": (1.68, 26.8, 1.07),
+    "O": (1.92, 20.6, 2.27),
+    "CB": (3.3, 17.9, -0.85),
+}
+RESIDUES = range(2, 15)
+
+
+def helix() -> str:
+    lines = []
+    for residue in range(1, 15):
+        for name, (radius, angle, height) in HELIX.items():
+            turn = np.radians(100 * residue + angle)
+            x, y, z = radius * np.cos(turn), radius * np.sin(turn), 1.5 * residue + height
+            start = f"ATOM  {len(lines) + 1:5}  {name:<3} ALA A{residue:4}    "
+            lines.append(f"{start}{x:8.3f}{y:8.3f}{z:8.3f}  1.00  0.00           {name[0]}\n")
+    return "".join(lines)
+
+
+def table(name, rows):
+    Path(name).write_text("".join(" ".join(map(str, row)) + "\n" for row in rows))
+    return name
+
+
+def results():
+    coarse = {"radial_step": 0.02, "ideal": True}
+    column = {"meniscus": 6.1, "bottom": 7.2, "fit_range": (6.12, 7.1), "noise": "none"}
+    yield sv.fit(
+        sv.simulate(scans=6, **coarse), s_range=(2, 9), s_points=16, prior="delta", **column
+    )
+    yield sv.isotherm({"c (uM)": [0.2, 1, 3, 10, 30], "sw": [5.4, 6.15, 6.7, 7.2, 7.5]}, s_a=5)
+    yield se.fit(se.simulate(scans=1, radial_step=0.005, ideal=True), mass_points=16)
+
+    structure = Path("helix.pdb")
+    structure.write_text(helix())
+    pool = ensemble.sample(structure, linker="7:8", conformers=4)
+    yield pool
+    couplings = jaxsed.rdc.steric_matrix(pool.pool(), [("A", n) for n in RESIDUES])[:, 0].round(2)
+    rdcs = table("couplings.txt", [(n, d, 1.0) for n, d in zip(RESIDUES, couplings, strict=True)])
+    yield jaxsed.rdc.fit(structure, rdcs)
+    yield jaxsed.rdc.predict(structure)
+    shifts = [(n, "H", round(np.cos(1.745 * n) / n + 3 / n, 3), 0.01) for n in RESIDUES]
+    yield jaxsed.pcs.fit(structure, table("shifts.npc", shifts))
+    yield jaxsed.pre.predict(structure, label=2, tau_c_ns=2, field_mhz=600, r2=10)
+    peaks = [[(f"A{n}N-H", 110 + n, 8 + change * n) for n in RESIDUES] for change in (0, 0.01)]
+    yield jaxsed.csp.compare(table("free.list", peaks[0]), table("bound.list", peaks[1]))
+    q = np.linspace(0.02, 0.5, 25)
+    curve = jaxsed.saxs.profiles(structure, q)[:, 0]
+    yield jaxsed.saxs.fit(structure, table("curve.dat", np.column_stack([q, curve, curve / 50])))
+    predicted = ensemble.predict(pool, rdc=rdcs, rdc_sign="keep")
+    yield predicted
+    yield ensemble.rank(predicted)
+    yield ensemble.select(predicted, pool=pool)
+    yield ensemble.reweight(predicted, theta=1)
+
+
+if __name__ == "__main__":
+    FOLDER.mkdir(exist_ok=True)
+    with tempfile.TemporaryDirectory() as scratch:
+        os.chdir(scratch)
+        for result in results():
+            file = FOLDER / f"{result.kind.replace(' ', '-')}.h5"
+            if not file.exists():
+                file.write_bytes((jaxsed.save(result, file.stem) / store.FILE_NAME).read_bytes())
+        os.chdir(FOLDER)
