@@ -35,11 +35,12 @@ _KINDS = {
 def _result_files(result: Result) -> dict[str, Content]:
     from jaxsed.report.page import report_files
 
-    files = {
+    files: dict[str, Content] = {
         name: content.encode() if isinstance(content, str) else content
         for name, content in (result.files() | report_files(result)).items()
     }
-    return files | {store.FILE_NAME: partial(store.write, store.Record(result.kind, vars(result)))}
+    files[store.FILE_NAME] = partial(store.write, store.Record(result.kind, vars(result)))
+    return files
 
 
 def _scan_files(scans: Scans) -> dict[str, bytes]:

@@ -28,7 +28,7 @@ def associate(totals: Float[Array, "component ..."], affinity: ArrayLike) -> Arr
     if len(totals) == 1:
         monomer = 2 * totals[0] / (1 + jnp.sqrt(1 + 8 * affinity * totals[0]))
         return jnp.stack([monomer, affinity * monomer**2])
-    a, b = affinity * totals[0], affinity * totals[1]
+    a, b = totals[0] * affinity, totals[1] * affinity
     root = jnp.sqrt(1 + 2 * (a + b) + (a - b) ** 2)
 
     def free_share(own: Array, other: Array) -> Array:
