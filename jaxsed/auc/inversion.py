@@ -27,6 +27,8 @@ class Inversion:
     scales: NDArray = field(default_factory=lambda: np.zeros(0))
     #: from `residuals.noise_inflation`
     inflation: float = 1.0
+    #: the last digit that the readings can hold; noise is taken to be no smaller
+    precision: float = 0.0
     #: the frictional ratios of a size-and-shape distribution
     shapes: Axis | None = None
 
@@ -53,7 +55,8 @@ class Inversion:
         gram, moment, total = map(np.asarray, self.equations)
         x = pad(self.best, len(moment))
         chi2 = total + x @ (gram @ x - 2 * moment)
-        return float(max(chi2, 1e-13 * total, 1e-300)) / self.degrees_of_freedom
+        least = max(1e-13 * total, 1e-300, self.precision**2 * self.degrees_of_freedom)
+        return float(max(chi2, least)) / self.degrees_of_freedom
 
     def along(self, axis: Axis, values: NDArray) -> NDArray:
         """One value per unknown, from one per point of either axis."""

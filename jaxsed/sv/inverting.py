@@ -55,5 +55,6 @@ def invert(plan: Plan, trial: Trial) -> Inversion:
         # The refinement holds the bottom near its start unless the data insist.
         scales=(trial.at.scales * np.where(trial.at.names == "bottom", 0.1, 1))[varied],
         inflation=noise_inflation(trial.data.points, trial.residuals(trial.amounts)),
+        precision=1e-7 * np.abs(plan.points.signal).max(),
         shapes=shapes,
     )
