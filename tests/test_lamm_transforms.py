@@ -9,7 +9,7 @@ from numpy.testing import assert_allclose
 from jaxsed.kernels import lamm_profiles, lamm_table, sample_lamm
 
 # Compiling is nearly all of these tests' time, and their arrays are tiny.
-QUICK = {"xla_backend_optimization_level": 0, "xla_cpu_use_fusion_emitters": False}
+QUICK = {"xla_backend_optimization_level": 0}
 
 POINT = dict(
     s_svedberg=np.array([0.0, 0.5, 4.3, 30.0, -5.0]),

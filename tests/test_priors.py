@@ -111,9 +111,10 @@ def test_two_species_are_refuted_by_one(single, centres, words):
     assert words in result.prior_disagreements[0]
 
 
-def test_a_species_far_from_the_prior_is_no_conflict():
-    result = sv.fit(sv.simulate(scans=30), prior="gaussian:4.3,0.1,100", resamples=0)
-    assert result.peaks.fraction.iloc[-1] == pytest.approx(0.158, abs=0.01)
+def test_an_unnamed_neighbour_is_no_conflict():
+    scans = sv.simulate(species=[(7, 0.5, 1.45), (7.9, 0.5, 1.45)], scans=48)
+    result = fit(scans, prior="gaussian:7,0.1,100", s_range=(5, 10))
+    assert result.peaks.s.iloc[-1] == pytest.approx(7.9, abs=0.15)
     assert not result.prior_conflict
 
 

@@ -15,8 +15,8 @@ from jaxsed.auc.priors import Expected
 from jaxsed.auc.resampling import Experiment, Fits
 
 _LEVEL, _RESAMPLES = 0.01, 199
-#: A peak's neighbourhood, in units of the axis's resolution.
-_NEAR = 2.0
+#: A peak's neighbourhood, and the least distance of another species, in resolutions of the axis.
+_NEAR, _APART = 2.0, 0.7
 #: Less of a neighbourhood's signal than this beside the peak is an impurity, not a conflict.
 _MISPLACED = 0.1
 #: A peak is missing if removing it raises chi2 by less than the first, while giving it the second
@@ -41,21 +41,27 @@ class _Claim(NamedTuple):
     axis: Axis
     core: NDArray  # the points above half its height
     near: NDArray
+    claimed: NDArray  # the near points whose signal should lie on it
     shapes: NDArray  # the peak itself, and moved to either end of its core
 
 
-def _claim(peak: Expected, axis: Axis) -> _Claim:
+def _claim(peak: Expected, axis: Axis, amounts: NDArray) -> _Claim:
     grid, height = axis.grid, peak.amounts(axis) / axis.weights
     core = (height >= height.max() / 2) | (
         np.abs(grid - peak.centre) < 1.2 * axis.step(peak.centre)
     )
     distance = np.abs(grid[:, None] - grid[core]).min(axis=1)
-    near = distance <= _NEAR * np.interp(peak.centre, grid, axis.resolution)
+    distance /= np.interp(peak.centre, grid, axis.resolution)
+    near = claimed = distance <= _NEAR
+    if peak.named and not peak.approximate:
+        # One side may hold a species that the user did not name. Broadening needs both sides.
+        sides = [near & (distance > _APART) & (sign * (grid - peak.centre) > 0) for sign in (1, -1)]
+        claimed = near & ~max(sides, key=lambda side: amounts[side].sum())
     shifts = peak.deviation * np.array([0, -1.2, 1.2])
     shapes = [
         axis.spread(peak.positions + shift, peak.areas / peak.areas.sum()) for shift in shifts
     ]
-    return _Claim(peak, axis, core, near, np.array(shapes))
+    return _Claim(peak, axis, core, near, claimed, np.array(shapes))
 
 
 class _Test:
@@ -78,7 +84,7 @@ class _Test:
     def beside(self, claim: _Claim) -> NDArray:
         """The points of its axis that are near this peak, and on none."""
         cores = [other.core for other in self.claims if other.axis is claim.axis]
-        return claim.near & ~np.any(cores, axis=0)
+        return claim.claimed & ~np.any(cores, axis=0)
 
     def without(self, zones: list[tuple[Axis, NDArray]]) -> NDArray:
         """The unknowns that stay free when these points are emptied."""
@@ -154,7 +160,7 @@ def find_conflict(
     """A likelihood-ratio test, with its distribution from resampled fits."""
     axes = [(inversion.shapes if peak.on_ff0 else None) or inversion.axis for peak in expected]
     claims = [
-        _claim(peak, axis)
+        _claim(peak, axis, inversion.onto(axis, best.x))
         for peak, axis in zip(expected, axes, strict=True)
         if (peak.amounts(axis) / axis.weights).max() > 1
     ]
