@@ -37,14 +37,16 @@ def block_size() -> int:
     return 16 if on_cpu() else 128
 
 
-def whole_blocks(count: int) -> int:
-    return -(-count // block_size()) * block_size()
+def whole_blocks(count: int, size: int | None = None) -> int:
+    """Rounded up to a multiple of ``size``, or else of `block_size`."""
+    size = size or block_size()
+    return -(-count // size) * size
 
 
-def in_blocks(array: NDArray) -> NDArray:
+def in_blocks(array: NDArray, size: int | None = None) -> NDArray:
     """Cut the leading axis into blocks, filling the last with copies of the last entry."""
-    padded = pad(array, whole_blocks(len(array)), repeat=True)
-    return padded.reshape(-1, block_size(), *array.shape[1:])
+    padded = pad(array, whole_blocks(len(array), size), repeat=True)
+    return padded.reshape(-1, size or block_size(), *array.shape[1:])
 
 
 def pad(array: NDArray, size: int, *, repeat: bool = False) -> NDArray:

@@ -7,7 +7,7 @@ import jax
 import numpy as np
 from numpy.typing import NDArray
 
-from jaxsed._core.blocking import on_cpu, pad
+from jaxsed._core.blocking import on_cpu, pad, whole_blocks
 from jaxsed.ensemble.system import System, check_memory, spectrum
 from jaxsed.solvers import pursuit
 from jaxsed.solvers.pursuit import BLOCK
@@ -29,9 +29,9 @@ class Compressed:
         damping = np.minimum(_DAMPED * values[0] / (values[: self.rank] + 1e-300), 1)
         # Rows are padded so that similar problems share their compiled programs.
         projection = self.basis * (damping if precondition else 1)
-        projection = pad(projection.T, -(-self.rank // 4) * 4 if self.rank > 12 else 12).T
+        projection = pad(projection.T, max(whole_blocks(self.rank, 4), 12)).T
         self.slab = 2048 if on_cpu() else 32_768
-        shape = -(-self.size // self.slab) * self.slab, projection.shape[1]
+        shape = whole_blocks(self.size, self.slab), projection.shape[1]
         check_memory(shape[0] * shape[1], 8, memory_gb)
         self.data, self.columns = system.data @ projection, np.zeros(shape, np.float32)
         #: the largest share of a column that is dropped, and each column's own chi2
@@ -69,7 +69,7 @@ def fit(supports: NDArray, columns: Callable[[NDArray], NDArray], data: NDArray)
     step = 512 if on_cpu() else 16_384
     found = [
         jax.device_get(pursuit.fit_supports(columns(block), data))
-        for block in pad(supports, max(-(-len(supports) // step), 1) * step).reshape(
+        for block in pad(supports, whole_blocks(len(supports) or 1, step)).reshape(
             -1, step, supports.shape[1]
         )
     ]

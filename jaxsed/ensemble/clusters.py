@@ -5,7 +5,7 @@ import sys
 import numpy as np
 from numpy.typing import NDArray
 
-from jaxsed._core.blocking import pad
+from jaxsed._core.blocking import pad, whole_blocks
 from jaxsed.io.atoms import Atoms
 from jaxsed.kernels.rmsd import rmsd_matrix, superposed_rmsd
 
@@ -27,7 +27,7 @@ def distances(points: NDArray) -> NDArray:
     """The RMSD of every pair of [conformer, atom, 3]."""
     count = len(points)
     size = 16 if count <= 32 else _TILE
-    padded = pad(points, -(-count // size) * size, repeat=True)
+    padded = pad(points, whole_blocks(count, size), repeat=True)
     table = np.zeros((len(padded), len(padded)))
     for i in range(0, count, size):
         for j in range(i, count, size):

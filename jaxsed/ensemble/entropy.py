@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from jaxsed import solvers
-from jaxsed._core.blocking import pad
+from jaxsed._core.blocking import pad, whole_blocks
 from jaxsed._core.errors import InputError
 from jaxsed._core.progress import Progress
 from jaxsed.ensemble.results import Row
@@ -45,11 +45,11 @@ class Problem:
         basis = np.hstack(blocks)
         #: what no weights can fit
         self.outside = float(np.sum((system.data - basis @ (system.data @ basis)) ** 2))
-        self.points, rows = len(owner), -(-basis.shape[1] // 16) * 16
+        self.points, rows = len(owner), whole_blocks(basis.shape[1], 16)
         self.owner = pad(np.repeat(range(len(blocks)), [own.shape[1] for own in blocks]), rows)
         basis = pad(basis.T, rows).T
         self.bounds = np.array([part.bound for part in system.parts])[self.owner]
-        states = -(-system.size // STATE_BLOCK) * STATE_BLOCK
+        states = whole_blocks(system.size, STATE_BLOCK)
         check_memory(states * rows, 8, memory_gb)
         matrix = np.zeros((states, rows))
         for where, block in system.blocks():

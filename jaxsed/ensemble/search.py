@@ -7,7 +7,7 @@ import jax
 import numpy as np
 from numpy.typing import NDArray
 
-from jaxsed._core.blocking import bucket, on_cpu, pad
+from jaxsed._core.blocking import bucket, in_blocks, on_cpu, pad, whole_blocks
 from jaxsed._core.progress import Progress
 from jaxsed.ensemble import beam
 from jaxsed.ensemble.beam import Beam, Compressed, distinct
@@ -64,8 +64,8 @@ def _extended(
     supports: NDArray, columns: NDArray, slabs: list[Any], data: NDArray, keep: int = 4
 ) -> NDArray:
     """Each support with each of the few columns that suit it best. ``slabs`` hold all columns."""
-    found, size = [], supports.shape[1]
-    for block in pad(supports, -(-len(supports) // 16) * 16, repeat=True).reshape(-1, 16, size):
+    found = []
+    for block in in_blocks(supports, 16):
         members = jax.device_put(columns[block])
         scores, places, width = [], [], len(columns) // len(slabs)
         for first in range(0, len(slabs), 16):
@@ -116,7 +116,7 @@ def _every_pair(system: System, problem: Compressed, margin: float) -> NDArray |
         np.vstack([_unit(block @ basis) for _, block in system.blocks()]),
         system.data @ basis,
     )
-    columns = pad(columns, -(-len(columns) // step) * step)
+    columns = pad(columns, whole_blocks(len(columns), step))
     tiles = jax.device_put(list(columns.reshape(-1, step, len(data))))
     gains = np.concatenate(
         [

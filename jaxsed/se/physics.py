@@ -3,7 +3,7 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from jaxsed._core.blocking import pad
+from jaxsed._core.blocking import in_blocks
 from jaxsed.auc.conditions import Conditions
 from jaxsed.kernels.boltzmann import GAS_CONSTANT, boltzmann_profile
 
@@ -25,19 +25,15 @@ def profiles(
     rpm: float,
 ) -> NDArray:
     """[mass, radius]: the equilibrium of unit loadings between a meniscus and a bottom."""
-
-    def tiles(values: NDArray, size: int) -> NDArray:
-        return pad(values, -(-len(values) // size) * size, repeat=True).reshape(-1, size)
-
     run = {"meniscus_cm": column[0], "bottom_cm": column[1], "rpm": rpm}
     run = {name: float(value) for name, value in run.items()}
     kelvin = float(conditions.solvent.kelvin)
     blocks = [
         [
             boltzmann_profile(masses[:, None], some[None], kelvin=kelvin, **run)
-            for some in tiles(radii, _TILE[1])
+            for some in in_blocks(radii, _TILE[1])
         ]
-        for masses in tiles(1e3 * conditions.buoyancy * mass_kda, _TILE[0])
+        for masses in in_blocks(1e3 * conditions.buoyancy * mass_kda, _TILE[0])
     ]
     whole = np.block([[np.asarray(block) for block in row] for row in blocks])
     return whole[: len(mass_kda), : len(radii)]

@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.spatial import KDTree
 
-from jaxsed._core.blocking import on_cpu, pad
+from jaxsed._core.blocking import on_cpu, pad, whole_blocks
 from jaxsed._core.errors import InputError
 from jaxsed.ensemble.sampling.groups import Groups
 from jaxsed.ensemble.sampling.molecule import Molecule
@@ -147,7 +147,7 @@ def batched(
     program = _program(function, 2 + len(more))
 
     def apply(turns: NDArray) -> NDArray:
-        padded = pad(turns.astype(np.float32), max(-(-len(turns) // size), 1) * size)
+        padded = pad(turns.astype(np.float32), whole_blocks(len(turns) or 1, size))
         found = [
             program(block, linkage, pairs, *more)
             for block in padded.reshape(-1, size, turns.shape[1])

@@ -8,7 +8,7 @@ from concurrent.futures import Future, ThreadPoolExecutor
 import numpy as np
 from numpy.typing import NDArray
 
-from jaxsed._core.blocking import bucket, on_cpu, pad
+from jaxsed._core.blocking import bucket, on_cpu, pad, whole_blocks
 from jaxsed._core.errors import InputError
 from jaxsed._core.progress import Progress
 from jaxsed.ensemble.saxs.groups import assign
@@ -39,7 +39,7 @@ def _in_threads(function: Callable[[NDArray], NDArray], blocks: Iterable) -> Ite
 
 def partials_at(distributions: NDArray, q: NDArray) -> NDArray:
     """[conformer, 6, q]: the partial profiles of `Scatterer.distributions`."""
-    blocks = pad(q, -(-len(q) // _Q_BLOCK) * _Q_BLOCK).reshape(-1, _Q_BLOCK)
+    blocks = pad(q, whole_blocks(len(q), _Q_BLOCK)).reshape(-1, _Q_BLOCK)
     rows = [np.hstack([debye.debye_transform(own, b) for b in blocks]) for own in distributions]
     return debye.PARTIALS @ np.array(rows)[..., : len(q)]
 
