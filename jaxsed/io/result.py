@@ -1,5 +1,6 @@
 """What every result has. Results hold plain numbers, and need no JAX."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, fields
 from typing import TYPE_CHECKING, Any, ClassVar
 
@@ -58,3 +59,31 @@ class Result:
         from jaxsed.report.page import summary_html
 
         return summary_html(self)
+
+
+def provenance(
+    *,
+    label: str,
+    settings: dict[str, Any],
+    checksums: dict[str, str],
+    failures: Sequence[str] = (),
+    warnings: Sequence[str] = (),
+    device: str | None = None,
+) -> dict[str, Any]:
+    """The fields of every `Result`. Work that used no JAX names its ``device``, and loads none."""
+    from jaxsed.io.store import software_versions
+
+    if device is None:
+        from jaxsed._core.blocking import device_name
+
+        device = device_name()
+    return {
+        "converged": not failures,
+        "failures": list(failures),
+        "warnings": [*failures, *warnings],
+        "device": device,
+        "label": label,
+        "settings": settings,
+        "checksums": checksums,
+        "versions": software_versions(),
+    }

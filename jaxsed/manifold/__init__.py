@@ -1,0 +1,1 @@
+"""Manifolds of snapshots: diffusion maps, Isomap and GTM, on any array."""
