@@ -13,6 +13,7 @@ from jaxsed._core.errors import InputError
 
 if TYPE_CHECKING:
     from jaxsed import (
+        assays,
         csp,
         ensemble,
         io,
@@ -32,6 +33,7 @@ if TYPE_CHECKING:
 __version__ = "0.1.0"
 __all__ = [
     "InputError",
+    "assays",
     "csp",
     "ensemble",
     "info",
