@@ -3,14 +3,15 @@
 Points are in voxels, in the order of the volume's axes, counted from its first voxel. Beyond the
 volume there are zeros. Axes of the volume after the third are channels, which share the points.
 
-XLA's CPU backend pays for each index of a gather or scatter, and little for the width of the row
-that it moves. The eight corners of each cell are therefore kept side by side, in eight times the
-memory. `sample` and `spread` do that on each call. A loop over blocks of points should call
-`to_cells` before it, or `from_cells` after it.
+XLA's CPU backend pays for each index of a scatter, and little for the width of the row that it
+moves. `spread` therefore keeps the eight corners of each cell side by side, in eight times the
+memory, and a loop over blocks of points should call `from_cells` once, after it. `spread_into`
+is slower, and needs no more memory than the volume.
 """
 
 import itertools
 import math
+from collections.abc import Iterator
 
 import jax.numpy as jnp
 from jaxtyping import Array, Float, Inexact
@@ -62,10 +63,22 @@ def _rows(cells: Cells) -> Array:
     return cells.reshape(math.prod(cells.shape[:3]), *cells.shape[3:])
 
 
+def _corners(volume: Volume, points: Points) -> Iterator[tuple[Array, Array]]:
+    """The flat index and the weight of each of the eight voxels around the points."""
+    sides = []
+    for axis, size in enumerate(volume.shape[:3]):
+        low = jnp.floor(points[..., axis])
+        part = (points[..., axis] - low).astype(jnp.finfo(volume.dtype).dtype)
+        ends = [(at, (at >= 0) & (at < size), w) for at, w in ((low, 1 - part), (low + 1, part))]
+        sides.append([(jnp.where(ok, at, 0).astype(jnp.int32), w * ok) for at, ok, w in ends])
+    for (i, u), (j, v), (k, w) in itertools.product(*sides):
+        index = (i * volume.shape[1] + j) * volume.shape[2] + k
+        yield index, (u * v * w).reshape(*index.shape, *[1] * (volume.ndim - 3))
+
+
 def sample_cells(cells: Cells, points: Points) -> Values:
-    index, weights = _locate(cells, points)
-    corners = _rows(cells).at[index].get(mode="promise_in_bounds")
-    return jnp.sum(corners * weights, axis=index.ndim)
+    """`sample`, of the volume that `to_cells` was given."""
+    return sample(cells[1:, 1:, 1:, 0], points)
 
 
 def spread_cells(cells: Cells, points: Points, values: Values) -> Cells:
@@ -77,7 +90,17 @@ def spread_cells(cells: Cells, points: Points, values: Values) -> Cells:
 
 def sample(volume: Volume, points: Points) -> Values:
     """The volume's values at the points. It is differentiable in both."""
-    return sample_cells(to_cells(volume), points)
+    rows = _rows(volume)
+    parts = [rows.at[at].get(mode="promise_in_bounds") * w for at, w in _corners(volume, points)]
+    return sum(parts[1:], parts[0])
+
+
+def spread_into(volume: Volume, points: Points, values: Values) -> Volume:
+    """Add `spread` values to a volume, in place if it is donated."""
+    rows = _rows(volume)
+    for index, weights in _corners(volume, points):
+        rows = rows.at[index].add((values * weights).astype(rows.dtype), mode="promise_in_bounds")
+    return rows.reshape(volume.shape)
 
 
 def spread(values: Values, points: Points, shape: tuple[int, int, int]) -> Volume:
