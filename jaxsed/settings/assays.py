@@ -12,16 +12,16 @@ from jaxsed.settings.fields import Settings, choice, integer, interval, number, 
 _position = number(-1e6, 1e6)
 
 
-def _names(value: Any) -> tuple[str, ...]:
+def names(value: Any) -> tuple[str, ...]:
     several = isinstance(value, Iterable) and not isinstance(value, str)
     parts = (str(part).strip() for part in (value if several else str(value).split(",")))
-    if not (names := tuple(filter(None, parts))):
+    if not (found := tuple(filter(None, parts))):
         raise ValueError("it names nothing.")
-    return names
+    return found
 
 
 def _label_range(value: Any) -> tuple[str, str]:
-    parts = _names(value.split(":") if isinstance(value, str) else value)
+    parts = names(value.split(":") if isinstance(value, str) else value)
     if len(parts) > 2:
         raise ValueError(f"{value!r} is not a range. Give FIRST:LAST, or one fraction.")
     return parts[0], parts[-1]
@@ -35,7 +35,7 @@ class Dsf(Settings):
         None, text, "NAME", "Which signal, such as 330nm. Default: the ratio, or else the first."
     )
     wells: tuple[str, ...] | None = option(
-        None, _names, "A1,A2", "Wells, capillaries or samples to analyse. Default: all."
+        None, names, "A1,A2", "Wells, capillaries or samples to analyse. Default: all."
     )
     smooth: float = option(3.0, number(0.4, 20, "degrees"), "DEGREES", "Width of the smoothing.")
     temperature_range: tuple[float, float] | None = option(
