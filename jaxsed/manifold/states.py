@@ -41,7 +41,7 @@ def _line(first: NDArray, second: NDArray) -> tuple[NDArray, float]:
     return direction / max(distance, 1e-30), distance
 
 
-def _apart(points: NDArray, labels: NDArray, pair: tuple[int, int]) -> bool:
+def _apart(points: NDArray, labels: NDArray, pair: tuple[int, int], valley: float) -> bool:
     """Whether counts on the way from one group to the other dip by more than chance would."""
     first, second = (points[labels == label] for label in pair)
     direction, distance = _line(first, second)
@@ -50,10 +50,10 @@ def _apart(points: NDArray, labels: NDArray, pair: tuple[int, int]) -> bool:
     width = max(0.3, distance / 20)
     counts = np.searchsorted(along, stops + width) - np.searchsorted(along, stops - width)
     peaks = np.minimum(np.maximum.accumulate(counts), np.maximum.accumulate(counts[::-1])[::-1])
-    return bool(np.any((counts < _VALLEY * peaks) & (peaks - counts > 3 * np.sqrt(peaks + counts))))
+    return bool(np.any((counts < valley * peaks) & (peaks - counts > 3 * np.sqrt(peaks + counts))))
 
 
-def _modes(points: NDArray, model: Any) -> NDArray:
+def _modes(points: NDArray, model: Any, valley: float) -> NDArray:
     """For each component of a mixture, the group of components that no valley separates."""
     labels = model.predict(points)
     sizes = np.bincount(labels, minlength=model.n_components)
@@ -61,20 +61,26 @@ def _modes(points: NDArray, model: Any) -> NDArray:
     gaps = np.linalg.norm(model.means_[:, None] - model.means_[large], axis=-1)
     group = large[gaps.argmin(1)]
     for one, other in combinations(large, 2):
-        if group[one] != group[other] and not _apart(points, labels, (one, other)):
+        if group[one] != group[other] and not _apart(points, labels, (one, other), valley):
             group[group == group[other]] = group[one]
     return group
 
 
 def find_states(
-    coordinates: NDArray, *, states: int | None = None, varies: bool | None = None, seed: int = 0
+    coordinates: NDArray,
+    *,
+    states: int | None = None,
+    varies: bool | None = None,
+    valley: float = _VALLEY,
+    seed: int = 0,
 ) -> States:
     """Label snapshots by their coordinates, [snapshot] or [snapshot, coordinate].
 
     Noise alone spreads coordinates too, so the caller's own test says whether the sample
     ``varies``. Without one, it does if a single Gaussian is not the best mixture. A continuum has
     one label, unless a number of ``states`` is asked for: that many are then returned, and
-    ``kind`` still says what the data show.
+    ``kind`` still says what the data show. Between states, the density falls to a ``valley`` of that
+    share of the lower peak.
     """
     points = np.asarray(coordinates, float).reshape(len(coordinates), -1)
     points = (points - points.mean(0)) / max(points.std(0).max(), 1e-300)
@@ -83,7 +89,7 @@ def find_states(
     if varies is not False and len(sample) >= 20:
         counts = range(1, min(MOST_STATES, len(sample) // 10) + 1)
         best = min((_mixture(sample, n, seed) for n in counts), key=lambda fit: fit.bic(sample))
-        labels = _modes(sample, best)[best.predict(points)]
+        labels = _modes(sample, best, valley)[best.predict(points)]
         if len(np.unique(labels)) > 1:
             kind = "discrete"
         elif best.n_components > 1:
