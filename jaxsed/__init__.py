@@ -14,6 +14,7 @@ from jaxsed._core.errors import InputError
 if TYPE_CHECKING:
     from jaxsed import (
         assays,
+        crystal,
         csp,
         ensemble,
         io,
@@ -34,6 +35,7 @@ __version__ = "0.1.0"
 __all__ = [
     "InputError",
     "assays",
+    "crystal",
     "csp",
     "ensemble",
     "info",

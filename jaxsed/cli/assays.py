@@ -10,16 +10,20 @@ from jaxsed.cli import running
 from jaxsed.cli.options import given, with_options
 from jaxsed.cli.running import Json, Output, Overwrite
 from jaxsed.settings.assays import Dls, Dsf, Sec
+from jaxsed.settings.crystal import Sequences
 from jaxsed.settings.fields import Settings
 
 app = typer.Typer(help="Routine assays of a protein sample.", **running.STYLE)
 
 
-def _add(verb: str, settings: type[Settings], help: str) -> None:
+_EXPORT = "An instrument's export, or a plain table."
+
+
+def _add(verb: str, settings: type[Settings], help: str, takes: str = _EXPORT) -> None:
     @app.command(verb, help=help)
     @with_options(settings)
     def command(
-        file: Annotated[Path, typer.Argument(help="An instrument's export, or a plain table.")],
+        file: Annotated[Path, typer.Argument(help=takes)],
         folder: Output = None,
         overwrite: Overwrite = False,
         json: Json = False,
@@ -37,3 +41,4 @@ def _add(verb: str, settings: type[Settings], help: str) -> None:
 _add("dsf", Dsf, "Melting temperatures and curve shapes, for a whole plate.")
 _add("sec", Sec, "Gaussian peaks of a size-exclusion run, and the purity of its pool.")
 _add("dls", Dls, "Radii, polydispersity and size distributions from light scattering.")
+_add("sequence", Sequences, "Mass, hydropathy and disorder of proteins.", "A FASTA file.")

@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 import jaxsed
-from jaxsed.cli import assays, auc, ensemble, nmr, output, pools, running, saxs
+from jaxsed.cli import assays, auc, crystal, ensemble, nmr, output, pools, running, saxs
 from jaxsed.cli.running import Json, Output, Overwrite
 
 app = typer.Typer(**running.STYLE)
@@ -19,6 +19,7 @@ ensemble.app.command()(pools.sample)
 ensemble.app.command()(pools.predict)
 app.add_typer(ensemble.app, name="ensemble")
 app.add_typer(assays.app, name="assay")
+app.add_typer(crystal.app, name="crystal")
 
 _DEMO = ((4.3, 0.8), (6.6, 0.15))
 

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from jaxsed._core.errors import InputError
-from jaxsed.io import beckman, openauc, runs, structures
+from jaxsed.io import beckman, fasta, openauc, runs, structures
 from jaxsed.io.arrays import read_numbers
 
 _CURVE, _NMR = "jaxsed.io.curves:describe", "jaxsed.io.nmr.reading:describe"
@@ -23,6 +23,7 @@ _READERS = {
     "numbers": (_TABLE,),
 }
 _WIDEST_LIST = 12
+_SAMPLES, _LARGEST_SHEET = "jaxsed.io.samples.reading:describe", 2**23
 
 
 def describe_table(path: Path) -> dict[str, Any]:
@@ -49,6 +50,8 @@ def _shape(path: Path) -> str:
 def describe(path: str | os.PathLike) -> dict[str, Any]:
     """Its ``kind``, its ``count`` of scans, models or the like, and its ``groups``."""
     file = Path(path)
+    if fasta.is_fasta(file):
+        return fasta.describe(file)
     if structures.is_pool(file) and file.is_file():
         return structures.describe(file)
     try:
@@ -60,6 +63,9 @@ def describe(path: str | os.PathLike) -> dict[str, Any]:
             raise
     with suppress(InputError):
         return structures.describe(file)
+    if file.stat().st_size <= _LARGEST_SHEET:
+        with suppress(InputError):
+            return resolve_name(_SAMPLES)(file)
     found = []
     for reader in _READERS[_shape(file)]:
         with suppress(InputError):

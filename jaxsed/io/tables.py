@@ -1,5 +1,7 @@
-"""Numeric tables as text."""
+"""Tables as text."""
 
+import csv
+import io
 from collections.abc import Iterable
 from typing import TYPE_CHECKING, Any
 
@@ -18,6 +20,24 @@ def format_table(table: Table, *, separator: str = ",", header: bool = True) -> 
     row = separator.join(["%.8g"] * len(table)) + "\n"
     body = (row * len(values) % tuple(values.ravel().tolist())).replace("nan", "")
     return separator.join(table) + "\n" + body if header else body
+
+
+def _field(value: Any) -> Any:
+    if isinstance(value, float):
+        return "" if np.isnan(value) else f"{value:.8g}"
+    if isinstance(value, list | tuple):
+        value = "; ".join(map(str, value))
+    formula = isinstance(value, str) and value.lstrip().startswith(("=", "+", "-", "@"))
+    return f"'{value}" if formula else value
+
+
+def format_rows(rows: Iterable[dict[str, Any]], names: Iterable[str]) -> str:
+    """CSV with text among the numbers. A spreadsheet takes none of that text for a formula."""
+    names, buffer = list(names), io.StringIO()
+    writer = csv.writer(buffer, lineterminator="\n")
+    writer.writerow(map(_field, names))
+    writer.writerows([_field(row.get(name)) for name in names] for row in rows)
+    return buffer.getvalue()
 
 
 def by_column(rows: list[dict[str, Any]], names: Iterable[str]) -> Table:

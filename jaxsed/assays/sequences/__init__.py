@@ -1,0 +1,1 @@
+"""What a protein's sequence says about it: mass, hydropathy and disorder."""

@@ -1,0 +1,22 @@
+"""Which protein samples deserve crystallization trials, from their assays and sequences."""
+
+from typing import TYPE_CHECKING
+
+from jaxsed._core import lazy
+
+if TYPE_CHECKING:
+    from jaxsed.crystal.measures import confusion_measures
+    from jaxsed.crystal.prediction import predict
+    from jaxsed.crystal.results import OutlookResult, TrainingResult
+    from jaxsed.crystal.training import train
+
+__all__ = ["OutlookResult", "TrainingResult", "confusion_measures", "predict", "train"]
+
+__getattr__ = lazy.attributes(
+    __name__,
+    OutlookResult="crystal.results",
+    TrainingResult="crystal.results",
+    confusion_measures="crystal.measures",
+    predict="crystal.prediction",
+    train="crystal.training",
+)

@@ -1,0 +1,1 @@
+"""The report of a tree trained on crystallization outcomes."""
