@@ -26,6 +26,12 @@ _KINDS = {
     "pre predict": "jaxsed.ensemble.nmr.results:PreResult",
     "csp compare": "jaxsed.ensemble.nmr.results:CspResult",
     "saxs fit": "jaxsed.ensemble.saxs.result:SaxsResult",
+    "assay sequence": "jaxsed.assays.sequences.result:SequenceResult",
+    "crystal predict": "jaxsed.crystal.results:OutlookResult",
+    "crystal train": "jaxsed.crystal.results:TrainingResult",
+    "assay dsf": "jaxsed.assays.results:DsfResult",
+    "assay sec": "jaxsed.assays.results:SecResult",
+    "assay dls": "jaxsed.assays.results:DlsResult",
     "ensemble rank": "jaxsed.ensemble.results:RankResult",
     "ensemble select": "jaxsed.ensemble.results:SelectionResult",
     "ensemble reweight": "jaxsed.ensemble.results:ReweightingResult",
@@ -39,7 +45,7 @@ def _result_files(result: Result) -> dict[str, Content]:
         name: content.encode() if isinstance(content, str) else content
         for name, content in (result.files() | report_files(result)).items()
     }
-    files[store.FILE_NAME] = partial(store.write, store.Record(result.kind, vars(result)))
+    files[store.FILE_NAME] = partial(store.write, store.Record(result.kind, result.stored()))
     return files
 
 

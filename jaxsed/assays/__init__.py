@@ -13,7 +13,17 @@ if TYPE_CHECKING:
     from jaxsed.assays.sizing.analysis import dls
     from jaxsed.io.exports.opening import read
 
-__all__ = ["DlsResult", "DsfResult", "SecResult", "SequenceResult", "dls", "dsf", "read", "sec", "sequence"]
+__all__ = [
+    "DlsResult",
+    "DsfResult",
+    "SecResult",
+    "SequenceResult",
+    "dls",
+    "dsf",
+    "read",
+    "sec",
+    "sequence",
+]
 
 __getattr__ = lazy.attributes(
     __name__,

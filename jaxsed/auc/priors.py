@@ -18,7 +18,12 @@ from jaxsed.settings.priors import DeltaPrior, FilePrior, GaussianPrior, Prior, 
 _LOWEST = 1e-3
 #: Delta peaks together have this many times the baseline's area.
 _DELTA_FOLD = 100.0
-_OPTIONS = {"s": "--s-range", "molar_mass_kda": "--mass-range", "ff0": "--ff0-range"}
+_OPTIONS = {
+    "s": "--s-range",
+    "molar_mass_kda": "--mass-range",
+    "ff0": "--ff0-range",
+    "radius_nm": "--radius-range",
+}
 
 
 class Expected(NamedTuple):

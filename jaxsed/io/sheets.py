@@ -19,7 +19,7 @@ from jaxsed._core.errors import InputError
 from jaxsed.io.text import decode, read_bytes
 
 MOST_BYTES = 2**27
-_MOST_CELLS = 20_000_000
+_MOST_CELLS, _METADATA_ROWS = 20_000_000, 100
 _WORKBOOKS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
 _QUOTED = re.compile(r'"[^"]*"')
 _WORDS = re.compile(r'"[^"]*"|\S+(?: [(\[][^)\]]*[)\]])?')
@@ -104,6 +104,16 @@ class Sheet:
         read = _number_reader(_decimal_mark(cells, self.label))
         grid[np.arange(grid.shape[1]) < lengths[:, None]] = np.fromiter(map(read, cells), float)
         return np.where(np.isfinite(grid), grid, np.nan)
+
+    @cached_property
+    def titles(self) -> dict[int, list[str]]:
+        """The rows that could head a table: those with words, bar the body of a long table."""
+        known = ~np.isnan(self.numbers)
+        new = (known != np.roll(known, 1, axis=0)).any(axis=1) | ~known.any(axis=1)
+        new[:_METADATA_ROWS] = True
+        rows = np.flatnonzero(new).tolist()
+        worded = (r for r in rows if any(self.cell(r, c) for c in np.flatnonzero(~known[r])))
+        return {row: [cell[:200] for cell in self.text(row)] for row in worded}
 
     def text(self, row: int) -> list[str]:
         """The cells of a row, stripped. A row beyond the sheet has none."""

@@ -9,6 +9,8 @@ from jaxsed.settings import priors
 from jaxsed.settings.auc import DistributionFit
 from jaxsed.settings.fields import Settings, choice, integer, interval, number, option, text
 
+#: Where HyXG-1 divides SEC_R1.
+SEC_R1_CUT = 0.215
 _position = number(-1e6, 1e6)
 
 

@@ -1,0 +1,1 @@
+"""Size-exclusion chromatograms as Gaussians on a linear background."""

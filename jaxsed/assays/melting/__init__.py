@@ -1,0 +1,1 @@
+"""Thermal melts: differential scanning fluorimetry with a dye, or without."""

@@ -1,0 +1,1 @@
+"""Dynamic light scattering: cumulants, size distributions and their peaks."""

@@ -1,0 +1,1 @@
+"""Exports of melting, chromatography and light-scattering instruments, told by content."""

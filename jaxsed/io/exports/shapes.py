@@ -1,0 +1,281 @@
+"""The few shapes in which instruments lay out curves. Each turns a sheet into traces."""
+
+import re
+from collections.abc import Iterator
+from itertools import pairwise
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from jaxsed.io.sheets import Sheet
+
+FEWEST_POINTS = 8
+_DEEPEST_HEADER, _LONGEST_HEADING = 8, 40
+WELL = r"([A-Z]{1,2})0*([1-9]\d?)"
+
+
+class Trace(NamedTuple):
+    name: str
+    x: NDArray
+    y: NDArray  # NaN where a reading is missing
+    x_title: str = ""
+    sample: str = ""
+    channel: str = ""
+    unit: str = ""
+    #: for a column of marks, such as fractions, the text at each x
+    labels: tuple[str, ...] = ()
+
+
+def search(pattern: str, text: str) -> re.Match | None:
+    return re.search(pattern, text, re.IGNORECASE)
+
+
+def lines(sheet: Sheet, start: int, stop: int) -> list[str]:
+    """Rows as text, with a tab between cells whatever the file has there."""
+    rows = (sheet.text(row) for row in range(max(start, 0), stop))
+    return [line for cells in rows if (line := "\t".join(filter(None, cells[:40]))[:500])]
+
+
+def columns_titled(titles: list[str], pattern: str) -> list[int]:
+    return [column for column, title in enumerate(titles) if search(pattern, title)]
+
+
+def _headers(sheet: Sheet, pattern: str) -> Iterator[tuple[int, list[int], int]]:
+    """Each row with such titles, their columns, and the row where its table has to end."""
+    found = [(row, columns_titled(titles, pattern)) for row, titles in sheet.titles.items()]
+    found = [(row, columns) for row, columns in found if columns]
+    for (row, columns), (stop, _) in pairwise([*found, (len(sheet.rows), [])]):
+        yield row, columns, stop
+
+
+def _data_rows(sheet: Sheet, column: int, start: int, stop: int) -> NDArray:
+    """A remark does not end a table, unless the positions start again after it."""
+    rows = start + np.flatnonzero(~np.isnan(sheet.numbers[start:stop, column]))
+    x = sheet.numbers[rows, column]
+    for gap in np.flatnonzero((np.diff(rows) > 1) & (np.diff(x) * np.sign(x[1:] - x[:1]) <= 0)):
+        if any(row in sheet.titles for row in range(rows[gap] + 1, rows[gap + 1])):
+            return rows[: gap + 1]
+    return rows
+
+
+class _Place(NamedTuple):
+    sheet: Sheet
+    header: int
+    x: int
+    y: int
+    heading: list[str]  # the lines above the header, nearest first
+
+
+class Pick(NamedTuple):
+    """Where a column's name, or the like, stands: the group of ``pattern`` in some text."""
+
+    #: "sheet", "heading", "legend" (the line of the heading that starts with the column's title),
+    #: or a number of rows below the header, where an empty cell gives way to that of x
+    source: int | str
+    pattern: str = r"(.+)"
+
+    def read(self, place: _Place) -> str:
+        sheet = place.sheet
+        if isinstance(self.source, int):
+            row = place.header + self.source
+            texts = [sheet.cell(row, place.y) or sheet.cell(row, place.x)]
+        elif self.source == "legend":
+            start = sheet.cell(place.header, place.y) + "\t"
+            texts = [line for line in place.heading if line.startswith(start)]
+        else:
+            texts = [sheet.name] if self.source == "sheet" else place.heading
+        found = next(filter(None, (search(self.pattern, text[:200]) for text in texts)), None)
+        return " ".join(found[1].split()) if found else ""
+
+
+class Columns(NamedTuple):
+    """A curve per column, against the nearest column of positions on its left.
+
+    This covers one shared axis, x and y in pairs, and blocks side by side or one below another.
+    """
+
+    x: str  # the title of a column of positions, or of a block whose columns have none
+    name: Pick | None = None  # by default, the column's own title
+    sample: Pick | None = None
+    channel: Pick | None = None
+    unit: Pick | None = None
+    scale: Pick | None = None
+    skip: str = r"deriv"
+    #: in a block without titles: which of its columns of numbers is x, and which are signals
+    untitled: tuple[int, slice] | None = None
+
+    def traces(self, sheet: Sheet) -> Iterator[Trace]:
+        end = 0
+        for header, axes, stop in _headers(sheet, self.x):
+            heading = lines(sheet, max(end, header - _LONGEST_HEADING), header + 1)[::-1]
+            for x, signals in self._groups(sheet, header, axes, stop):
+                rows = _data_rows(sheet, x, header + 1, stop)
+                if len(rows) and len(lines(sheet, header, rows[0])) <= _DEEPEST_HEADER:
+                    end = int(rows[-1]) + 1
+                    yield from self.read(_Place(sheet, header, x, x, heading), signals, rows)
+
+    def _groups(
+        self, sheet: Sheet, header: int, axes: list[int], stop: int
+    ) -> list[tuple[int, list[int]]]:
+        if self.untitled:
+            known = ~np.isnan(sheet.numbers[header + 1 : min(stop, header + 1 + FEWEST_POINTS)])
+            filled = np.flatnonzero(2 * known.sum(axis=0) > FEWEST_POINTS).tolist()
+            x, signals = self.untitled
+            return [(filled[x], filled[signals])] if len(filled) > 1 else []
+        width = sheet.numbers.shape[1]
+        if len(axes) == 1 and not any(sheet.text(header)[axes[0] + 1 :]) and axes[0]:
+            return [(axes[0], list(range(axes[0])))]
+        return [(x, list(range(x + 1, end))) for x, end in pairwise([*axes, width])]
+
+    def read(self, block: _Place, signals: list[int], rows: NDArray) -> Iterator[Trace]:
+        sheet = block.sheet
+        x, x_title = sheet.numbers[rows, block.x], sheet.cell(block.header, block.x)
+        for column in signals:
+            place, title = block._replace(y=column), sheet.cell(block.header, column)
+            name, sample, channel, unit, scale = (
+                pick.read(place) if pick else ""
+                for pick in (self.name, self.sample, self.channel, self.unit, self.scale)
+            )
+            name, y = name or title, sheet.numbers[rows, column]
+            if search(self.skip, title) or search(self.skip, name):
+                continue
+            trace = Trace(name, x, y * _factor(scale), x_title, sample, channel, unit)
+            if search("fraction", name):
+                yield trace._replace(labels=tuple(sheet.cell(row, column) for row in rows))
+            elif len(x) >= FEWEST_POINTS and (np.isfinite(y).any() or _is_well(title, name)):
+                yield trace
+
+
+def _is_well(title: str, name: str) -> bool:
+    """An empty column of such a name is a well that failed, and any other is no curve."""
+    return bool(title and search(rf"^({WELL}|(cap\.? ?|well ?|sample ?)?\d+)$", name))
+
+
+def _factor(text: str) -> float:
+    found = re.fullmatch(r"\d+([.,]\d+)?([eE][-+]?\d{1,2})?", text)
+    return float(text.replace(",", ".")) if found else 1.0
+
+
+class Bare(NamedTuple):
+    """`Columns` whose positions have no known title, and are the first column of numbers."""
+
+    columns: Columns
+
+    def traces(self, sheet: Sheet) -> Iterator[Trace]:
+        known = ~np.isnan(sheet.numbers)
+        counts = known.sum(axis=0)
+        filled = np.flatnonzero(2 * counts > max(counts.max(), FEWEST_POINTS))
+        if len(filled) < 2:
+            return
+        x = int(filled[0])
+        start = int(np.argmax(known[:, x] & known[:, x + 1 :].any(axis=1)))
+        above = [row for row in sheet.titles if row < start and sheet.cell(row, filled[1])]
+        place = _Place(sheet, max(above, default=-1), x, x, lines(sheet, 0, start)[::-1])
+        rows = _data_rows(sheet, x, start, len(known))
+        yield from self.columns.read(place, list(range(x + 1, known.shape[1])), rows)
+
+
+class Turned(NamedTuple):
+    """`Columns` on their side: a row of positions, then a row per curve."""
+
+    columns: Columns
+
+    def traces(self, sheet: Sheet) -> Iterator[Trace]:
+        firsts = (titles[0] for titles in sheet.titles.values())
+        if sheet.numbers.shape[1] > FEWEST_POINTS and any(
+            search(self.columns.x, t) for t in firsts
+        ):
+            yield from self.columns.traces(sheet.transposed())
+
+
+def first_titled(titles: list[str], patterns: tuple[str, ...]) -> int | None:
+    """The column of the first pattern that any title matches."""
+    return next((found[0] for p in patterns if (found := columns_titled(titles, p))), None)
+
+
+class Long(NamedTuple):
+    """A row per reading. Each field lists the titles of its column, the best first."""
+
+    x: str
+    y: tuple[str, ...]
+    name: tuple[str, ...]
+    sample: tuple[str, ...] = ()
+    channel: tuple[str, ...] = ()
+
+    def traces(self, sheet: Sheet) -> Iterator[Trace]:
+        for header, (x, *_), stop in _headers(sheet, self.x):
+            titles = sheet.titles[header]
+            y, *keys = (first_titled(titles, patterns) for patterns in self[1:])
+            if y is None or keys[0] is None:
+                continue
+            # The next section of the same export has other columns.
+            sections = (r for r, cells in sheet.titles.items() if cells[0].startswith("["))
+            stop = min([stop, *(row for row in sections if row > header)])
+            rows = header + 1 + np.flatnonzero(~np.isnan(sheet.numbers[header + 1 : stop, x]))
+            words = [
+                [sheet.cell(row, key) for row in rows.tolist()]
+                if key is not None
+                else [""] * len(rows)
+                for key in keys
+            ]
+            curves: dict[tuple[str, ...], list[int]] = {}
+            for row, key in zip(rows.tolist(), zip(*words, strict=True), strict=True):
+                curves.setdefault(key, []).append(row)
+            if max(map(len, curves.values()), default=0) >= FEWEST_POINTS:
+                for (name, sample, channel), own in curves.items():
+                    at, signal = sheet.numbers[own, x], sheet.numbers[own, y]
+                    yield Trace(name, at, signal, titles[x], sample, channel)
+
+
+class Rows(NamedTuple):
+    """A row per curve, in one block for the positions and another for the signal."""
+
+    x: str  # a title at the top of each block
+    y: str
+
+    def _block(self, sheet: Sheet, pattern: str) -> dict[str, NDArray]:
+        for header, _, _ in _headers(sheet, pattern):
+            header += sheet.cell(header, 0).startswith("[")
+            titles = sheet.text(header)
+            first = min(columns_titled(titles, "reading"), default=1)
+            label = first_titled(titles, ("well (location|position)",)) or 0
+            found = {}
+            for row in range(header + 1, len(sheet.rows)):
+                if not np.isnan(sheet.numbers[row, 0]):
+                    found[sheet.cell(row, label)] = sheet.numbers[row, first:]
+                elif sheet.cell(row, 0):
+                    break
+            return found
+        return {}
+
+    def traces(self, sheet: Sheet) -> Iterator[Trace]:
+        positions, signals = self._block(sheet, self.x), self._block(sheet, self.y)
+        for name, x in positions.items() if signals else ():
+            y, known = signals.get(name, np.nan * x), ~np.isnan(x)
+            yield Trace(name, x[known], y[: len(x)][known])
+
+
+class Serial(NamedTuple):
+    """One column that holds each channel in turn. Header lines give a value per channel."""
+
+    count: str
+    rate: str  # points per second
+    scale: str
+    unit: str
+
+    def traces(self, sheet: Sheet) -> Iterator[Trace]:
+        rows = [next((row for row, _, _ in _headers(sheet, key)), None) for key in self]
+        if None in rows:
+            return
+        counts, rates, scales = (sheet.numbers[row, 1:] for row in rows[:3])
+        signal = sheet.numbers[~np.isnan(sheet.numbers[:, 0]), 0]
+        for channel in np.flatnonzero((counts > 0) & (rates > 0)).tolist():
+            y, signal = np.split(signal, [int(min(counts[channel], len(signal)))])
+            unit = sheet.cell(rows[3] or 0, channel + 1)
+            x = np.arange(len(y)) / rates[channel] / 60
+            if len(y) >= FEWEST_POINTS:
+                yield Trace(f"Channel {channel + 1}", x, y * scales[channel], "min", unit=unit)
+
+
+Shape = Columns | Bare | Turned | Long | Rows | Serial

@@ -1,0 +1,79 @@
+"""The zip that UNICORN 6 and 7 export, as the sheet that they would export as text."""
+
+import hashlib
+import io
+import zipfile
+import zlib
+from itertools import zip_longest
+from typing import Any
+from xml.etree import ElementTree
+
+import numpy as np
+
+from jaxsed._core.errors import InputError
+from jaxsed.io.sheets import MOST_BYTES, Book, Sheet
+
+_END_RECORD, _END_RECORD_BYTES = b"PK\x05\x06", 22
+#: A serialised .NET array: a header that ends with its length and its type, then the values.
+_LENGTH_AT, _VALUES_AT = 22, 27
+
+
+def _member(archive: zipfile.ZipFile, ending: str) -> bytes:
+    for member in archive.infolist():
+        if member.filename.lower().endswith(ending.lower()):
+            if member.file_size > MOST_BYTES:
+                raise ValueError(f"{ending} is too large")
+            return archive.read(member)
+    raise KeyError(ending)
+
+
+def _floats(archive: zipfile.ZipFile, name: str) -> list[float]:
+    raw = _member(archive, f"CoordinateData.{name}")
+    count = int.from_bytes(raw[_LENGTH_AT : _LENGTH_AT + 4], "little")
+    return np.frombuffer(raw, "<f4", count, _VALUES_AT).tolist()
+
+
+def _columns(archive: zipfile.ZipFile) -> list[list[Any]]:
+    root = ElementTree.fromstring(_member(archive, "Chrom.1.Xml"))
+    columns: list[list[Any]] = []
+    for curve in root.findall("Curves/Curve[@CurveDataType='UV']")[:20]:
+        nested = _member(archive, curve.findtext(".//BinaryCurvePointsFileName") or "?")
+        end = nested.rindex(_END_RECORD) + _END_RECORD_BYTES  # zero bytes follow
+        with zipfile.ZipFile(io.BytesIO(nested[:end])) as points:
+            if any(name.endswith("Volumes") for name in points.namelist()):
+                columns.append([curve.findtext("Name", ""), "ml", *_floats(points, "Volumes")])
+                unit = curve.findtext("AmplitudeUnit", "mAU")
+                columns.append(["", unit, *_floats(points, "Amplitudes")])
+
+    def events(kind: str, tag: str) -> list[str]:
+        found = root.findall(f"EventCurves/EventCurve[@EventCurveType='{kind}']/Events/Event")
+        return [event.findtext(tag, "") for event in found]
+
+    columns.append(["Fraction", "ml", *map(float, events("Fraction", "EventVolume"))])
+    columns.append(["", "Fraction", *events("Fraction", "EventText")])
+    # UNICORN shows volumes from the injection, and stores them from the start of the run.
+    zero = float([0, *events("Injection", "EventVolume")][-1])
+    for column in columns[::2]:
+        column[2:] = [volume - zero for volume in column[2:]]
+    return columns
+
+
+def read(raw: bytes, label: str) -> Book | None:
+    """None if it is another kind of file."""
+    if not raw.startswith(b"PK") or b"chrom.1.xml" not in raw[-(2**18) :].lower():
+        return None
+    try:
+        with zipfile.ZipFile(io.BytesIO(raw)) as archive:
+            rows = list(zip_longest(*_columns(archive), fillvalue=""))
+    except (
+        zipfile.BadZipFile,
+        zlib.error,
+        ElementTree.ParseError,
+        KeyError,
+        ValueError,
+        RuntimeError,
+    ):
+        raise InputError(
+            f"{label} is not a whole UNICORN export. Export it again, or export its curves as text."
+        ) from None
+    return Book(label, hashlib.sha256(raw).hexdigest(), [Sheet(label, "", lambda: rows)])
