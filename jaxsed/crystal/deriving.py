@@ -12,7 +12,8 @@ from jaxsed._core.errors import InputError
 from jaxsed._core.progress import Progress
 from jaxsed.crystal.instruments import READERS
 from jaxsed.io import fasta
-from jaxsed.io.samples.reading import Sample, SampleSheet
+from jaxsed.io.exports import opening
+from jaxsed.io.samples.reading import Sample, SampleSheet, read_samples
 from jaxsed.io.samples.titles import key
 from jaxsed.settings.crystal import Sequences
 
@@ -46,6 +47,23 @@ class Derived:
     checksums: dict[str, str] = field(default_factory=dict)
     #: None once JAX has been used
     device: str | None = "cpu"
+
+
+def open_sheet(table: Any, sheet: str | None, own: list[str]) -> SampleSheet:
+    """`read_samples`, with a plainer message for an instrument's export given in its place."""
+    try:
+        return read_samples(table, sheet, own)
+    except InputError as error:
+        if not isinstance(table, str | os.PathLike):
+            raise
+        try:
+            holds = opening.describe(table)["kind"]
+        except InputError:
+            raise error from None
+        raise InputError(
+            f"{error} It looks like an export of {holds}: if so, name it in a sample sheet's "
+            "column 'DSF file', 'SEC file' or 'DLS file'."
+        ) from None
 
 
 def _locate(folder: Path, cell: str) -> Path:
@@ -125,10 +143,12 @@ def _tag(cell: str) -> str:
 
 
 def _from_instruments(sheet: SampleSheet, derived: Derived, progress: Progress) -> None:
+    plate = functools.lru_cache(8)(lambda file: assays.read(file, "dsf"))
+
     @functools.lru_cache(64)
     def analyse(assay: str, file: Path, **options: Any) -> Any:
         progress(f"Analysing {file.name}")
-        return getattr(assays, assay)(file, **options)
+        return getattr(assays, assay)(plate(file) if assay == "dsf" else file, **options)
 
     notes: dict[tuple[str, str], list[str]] = {}
     for assay, read in READERS.items():

@@ -20,7 +20,7 @@ _WORD, _SHARED, _FEWEST_SHARED = 6, 0.04, 6
 
 
 class Groups(NamedTuple):
-    index: NDArray  # of each sample's group, from 0
+    number: NDArray  # of each sample's group, from 0
     names: list[str]  # of each sample's group
     basis: str
 

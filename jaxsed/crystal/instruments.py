@@ -7,7 +7,9 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from jaxsed._core.errors import InputError
-from jaxsed.io.samples.titles import key
+from jaxsed.assays.melting.replicates import is_called
+from jaxsed.assays.series import listed
+from jaxsed.io.exports.melts import well_key
 
 #: Runs an assay on the file with these options.
 Analyse = Callable[..., Any]
@@ -15,7 +17,7 @@ Analyse = Callable[..., Any]
 #: What the paper gives a sample that has no transition.
 _NO_TRANSITION = {"tm": 0.0, "tw": 0.0, "r30": 2.0, "rmt": 1.0}
 #: A file that is not told apart by wells holds one sample's replicates only if they agree.
-_MOST_REPLICATES, _TM_AGREEMENT, _RADIUS_AGREEMENT = 12, 1.5, 0.25
+_MOST_REPLICATES, _TM_AGREEMENT, _R30_AGREEMENT, _RADIUS_AGREEMENT = 12, 2.0, 0.1, 0.25
 _DLS = ("dls_p", "dls_i", "dls_mw")
 
 
@@ -25,9 +27,11 @@ class Reading(NamedTuple):
     warnings: list[str]
 
 
-def _code(name: str) -> str:
-    """A01 is A1."""
-    return re.sub(r"(?<=[a-z])0+(?=\d)", "", key(name))
+def _agree(curves: list[dict[str, Any]]) -> bool:
+    if len(curves) > _MOST_REPLICATES or any(curve["tm"] is None for curve in curves):
+        return False
+    tm, r30 = np.ptp([(curve["tm"], curve["r30"] or 0) for curve in curves], axis=0)
+    return bool(tm <= _TM_AGREEMENT and r30 <= _R30_AGREEMENT)
 
 
 def dsf(analyse: Analyse, name: str, options: dict[str, Any]) -> Reading:
@@ -35,19 +39,17 @@ def dsf(analyse: Analyse, name: str, options: dict[str, Any]) -> Reading:
         options = options | {"wells": re.sub(r"\s*[;+/]\s*|(?<=\d)\s+(?=[A-P]\d)", ",", wells)}
     result = analyse(**options)
     if not wells and len(curves := result.curves) > 1:
-        own = [c["name"] for c in curves if key(name) in (key(c["name"]), key(c["sample"] or ""))]
-        spread = result.mean["tm_sd"]
+        own = [curve["name"] for curve in curves if is_called(curve, name)]
         if own:
             result = analyse(**options, wells=tuple(own))
-        elif len(curves) > _MOST_REPLICATES or spread is None or spread > _TM_AGREEMENT:
+        elif not _agree(curves):
             raise InputError(
                 f"its {len(curves)} curves are not one sample's replicates, and none is called "
                 f"{name!r}. List this sample's wells in a column 'DSF wells'."
             )
     values = {variable: result.mean[variable] for variable in _NO_TRANSITION}
-    flags = [curve["flags"] for curve in result.curves]
-    melts_not = any("no transition" in each or "flat" in each for each in flags)
-    if not result.mean["n"] and result.signal == "dye" and melts_not:
+    flags = [curve["flags"] for curve in result.curves if "unreadable" not in curve["flags"]]
+    if result.signal == "dye" and all("no transition" in own or "flat" in own for own in flags):
         note = "no curve has a transition, so as in the paper Tm = Tw = 0, R30 = 2 and R_MT = 1."
         return Reading(dict(_NO_TRANSITION), {}, [note])
     notes = list(result.warnings)
@@ -64,6 +66,8 @@ def sec(analyse: Analyse, name: str, options: dict[str, Any]) -> Reading:
         if ":" not in options.get(option, ":")
     }
     result = analyse(**options | ranges)
+    if not result.converged:
+        return Reading({}, {}, [*result.warnings, "its fit failed, so its values are not used."])
     low, high = result.sec_r1_range
     values = {"sec_r1": result.sec_r1, "sec_pp": result.sec_pp}
     return Reading(values, {"sec_r1": (low, high)} if high > low else {}, list(result.warnings))
@@ -73,13 +77,17 @@ def _measurements(rows: list[dict[str, Any]], name: str, wanted: str | None) -> 
     def called(text: str) -> list[dict[str, Any]]:
         """A repeated name has been numbered, as in 'lysozyme (2)'."""
         spellings = [(row["name"], re.sub(r" \(\d+\)$", "", row["name"])) for row in rows]
-        return [r for r, own in zip(rows, spellings, strict=True) if _code(text) in map(_code, own)]
+        return [
+            r
+            for r, own in zip(rows, spellings, strict=True)
+            if well_key(text) in map(well_key, own)
+        ]
 
-    listed = ", ".join(row["name"] for row in rows[:8]) + ", ..." * (len(rows) > 8)
+    known = listed([row["name"] for row in rows])
     if wanted:
         parts = [wanted] if called(wanted) else re.split(r"\s*[,;]\s*", wanted)
         if absent := [part for part in parts if not called(part)]:
-            raise InputError(f"it has no measurement {absent[0]!r}. It has: {listed}.")
+            raise InputError(f"it has no measurement {absent[0]!r}. It has: {known}.")
         return [row for part in parts for row in called(part)]
     radii = [row["dls_radius_nm"] for row in rows if row["dls_radius_nm"]]
     agree = not radii or np.ptp(radii) <= _RADIUS_AGREEMENT * np.median(radii)
@@ -87,7 +95,7 @@ def _measurements(rows: list[dict[str, Any]], name: str, wanted: str | None) -> 
         return found
     raise InputError(
         f"its {len(rows)} measurements are not one sample's replicates, and none is called "
-        f"{name!r}. Name this sample's in a column 'DLS sample'. It has: {listed}."
+        f"{name!r}. Name this sample's in a column 'DLS sample'. It has: {known}."
     )
 
 

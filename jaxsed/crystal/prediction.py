@@ -8,11 +8,10 @@ from typing import Any
 from jaxsed._core.errors import InputError
 from jaxsed._core.progress import Progress, silent
 from jaxsed.crystal import hyxg, outlooks, trees
-from jaxsed.crystal.deriving import derive
+from jaxsed.crystal.deriving import derive, open_sheet
 from jaxsed.crystal.results import OutlookResult, TrainingResult
 from jaxsed.io.result import provenance
 from jaxsed.io.samples.layout import EXAMPLE
-from jaxsed.io.samples.reading import read_samples
 from jaxsed.io.samples.variables import VARIABLES, variable
 from jaxsed.settings.crystal import Predict
 
@@ -39,7 +38,7 @@ def predict(
             tree, raw = trees.read_model(settings.model)
             checksums[settings.model] = hashlib.sha256(raw).hexdigest()
     wanted = dict.fromkeys(node["variable"] for node in trees.splits(tree["root"]))
-    sheet = read_samples(table, settings.sheet, [key for key in wanted if key not in VARIABLES])
+    sheet = open_sheet(table, settings.sheet, [key for key in wanted if key not in VARIABLES])
     derived = derive(sheet, progress)
     present = {t.name for t in sheet.titles}.union(*(known.values for known in derived.samples))
     if wanted and present.isdisjoint(wanted) and not derived.checksums:

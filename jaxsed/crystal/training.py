@@ -9,11 +9,10 @@ from numpy.typing import NDArray
 from jaxsed._core.errors import InputError
 from jaxsed._core.progress import Progress, silent
 from jaxsed.crystal import contest, grouping, growing, measures, outlooks, trees
-from jaxsed.crystal.deriving import Known, derive
+from jaxsed.crystal.deriving import Known, derive, open_sheet
 from jaxsed.crystal.outcomes import read_outcomes
 from jaxsed.crystal.results import TrainingResult
 from jaxsed.io.result import provenance
-from jaxsed.io.samples.reading import read_samples
 from jaxsed.io.samples.titles import key, variable_key
 from jaxsed.io.samples.variables import FROM_SEQUENCE, VARIABLES, variable
 from jaxsed.settings.crystal import Train
@@ -23,7 +22,7 @@ _MODELS = {"tree": "A"} | {name: name for name in ("linear", "naive_bayes", "svm
 _OF_A_SAMPLE = ("outlook", "score", "path", "advice")
 
 
-def _matrix(known: list[Known], wanted: list[str] | None) -> tuple[NDArray, list[str], list[str]]:
+def _matrix(known: list[Known], wanted: list[str]) -> tuple[NDArray, list[str], list[str]]:
     """The variables that vary and that most samples have, their keys, and warnings."""
     columns, warnings = {}, []
     for name in wanted or VARIABLES:
@@ -65,12 +64,12 @@ def train(table: Any, *, progress: Progress = silent, **options: Any) -> Trainin
     settings = Train(**options)
     if settings.group and settings.group_pattern:
         raise InputError("--group and --group-pattern both give the groups. Give one of them.")
-    wanted = settings.variables and list(dict.fromkeys(map(variable_key, settings.variables)))
-    sheet = read_samples(table, settings.sheet, [n for n in wanted or () if n not in VARIABLES])
+    wanted = list(dict.fromkeys(map(variable_key, settings.variables or ())))
+    sheet = open_sheet(table, settings.sheet, [n for n in wanted if n not in VARIABLES])
     outcomes = read_outcomes(sheet, settings.outcome, settings.labels)
     if outcomes.column is not None:
         title = sheet.titles[outcomes.column]
-        if title.name in VARIABLES or key(title.text) in (wanted or ()):
+        if title.name in VARIABLES or key(title.text) in wanted:
             raise InputError(f"{title.text!r} cannot be both the outcome and a variable.")
     scored, everyone = ~np.isnan(outcomes.values), sheet.samples
     sheet = sheet._replace(samples=[everyone[row] for row in np.flatnonzero(scored)])
@@ -80,7 +79,7 @@ def train(table: Any, *, progress: Progress = silent, **options: Any) -> Trainin
             f"{source} has {len(y):,} outcomes. Training takes {_FEWEST} to {_MOST:,}."
         )
     derived = derive(sheet, progress)
-    x, keys, warnings = _matrix(derived.samples, wanted or None)
+    x, keys, warnings = _matrix(derived.samples, wanted)
     if not scored.all():
         warnings.append(f"{np.count_nonzero(~scored)} samples have no outcome, and are left out.")
 
@@ -89,7 +88,7 @@ def train(table: Any, *, progress: Progress = silent, **options: Any) -> Trainin
     groups = grouping.find_groups(
         sheet.samples, derived.samples, column, title, settings.group_pattern
     )
-    if (count := int(groups.index.max()) + 1) < _FEWEST_GROUPS:
+    if (count := int(groups.number.max()) + 1) < _FEWEST_GROUPS:
         raise InputError(
             f"{source} has {count} groups, by {groups.basis}. Tuning and testing on unseen groups "
             f"takes at least {_FEWEST_GROUPS}. Add targets, or group by another column."
@@ -98,10 +97,10 @@ def train(table: Any, *, progress: Progress = silent, **options: Any) -> Trainin
         warnings.append(f"No column names the targets, so samples are grouped by {groups.basis}.")
 
     classes = ["sequence" if name in FROM_SEQUENCE else "experimental" for name in keys]
-    data = contest.Data(x, y, groups.index, classes, outcomes.scale)
+    data = contest.Data(x, y, groups.number, classes, outcomes.scale)
     min_leaf = settings.min_leaf or int(np.clip(len(y) // 10, 2, 7))
     limits = growing.Limits(min_leaf, settings.max_leaves, settings.seed)
-    folds = grouping.deal(groups.index, settings.folds, settings.seed)
+    folds = grouping.deal(groups.number, settings.folds, settings.seed)
     predicted = contest.held_out(data, folds, limits, progress)
     progress("Fitting the tree to all samples")
     found = _final(data, keys, limits, predicted, folds, sheet.label)

@@ -73,11 +73,19 @@ def results():
     yield ensemble.reweight(predicted, theta=1)
 
 
+def crystallization():
+    chain = "MAHHHHHH" + "GSEPKSQPSE" * 2 + "LIVEAWKRFG" * 3
+    yield jaxsed.assays.sequence({"construct": chain}, per_residue=True)
+    yield jaxsed.crystal.predict({"name": ["a", "b"], "MW": [25, 50], "R30": [0.05, None]})
+    rows = [{"target": n // 2, "MW": 20 + 2 * n, "R30": n % 3 / 10} for n in range(16)]
+    yield jaxsed.crystal.train([row | {"DS": 5 * (row["MW"] < 36)} for row in rows], folds=3)
+
+
 if __name__ == "__main__":
     FOLDER.mkdir(exist_ok=True)
     with tempfile.TemporaryDirectory() as scratch:
         os.chdir(scratch)
-        for result in results():
+        for result in (*results(), *crystallization()):
             file = FOLDER / f"{result.kind.replace(' ', '-')}.h5"
             if not file.exists():
                 file.write_bytes((jaxsed.save(result, file.stem) / store.FILE_NAME).read_bytes())

@@ -13,6 +13,7 @@ from jaxsed._core.errors import InputError
 from jaxsed.assays.sequences import disorder
 from jaxsed.assays.sequences.result import SequenceResult
 from jaxsed.assays.sequences.tags import tag_lengths
+from jaxsed.assays.series import listed
 from jaxsed.io import fasta
 from jaxsed.io.result import provenance
 from jaxsed.kernels.composition import hydropathy, protein_mass
@@ -21,16 +22,12 @@ from jaxsed.settings.crystal import Sequences
 _SHORTEST_RELIABLE = 30
 
 
-def _some(names: list[str]) -> str:
-    return ", ".join(names[:5]) + (f" and {len(names) - 5} more" if len(names) > 5 else "")
-
-
 def cautions(records: Sequence[tuple[str, str]]) -> list[str]:
     found = []
     if vague := [name for name, letters in records if any(code in letters for code in "XBZ")]:
-        found.append(f"MW is approximate where X, B or Z stand for residues: {_some(vague)}.")
+        found.append(f"MW is approximate where X, B or Z stand for residues: {listed(vague)}.")
     if short := [name for name, letters in records if len(letters) < _SHORTEST_RELIABLE]:
-        found.append(f"Disorder was learnt on proteins, not on peptides such as {_some(short)}.")
+        found.append(f"Disorder was learnt on proteins, not on peptides such as {listed(short)}.")
     return found
 
 

@@ -27,8 +27,8 @@ def _draw_roc(axes: Axes, result: TrainingResult, success: np.ndarray) -> None:
         predicted = np.array([row["held_out"][name] for row in result.samples])
         rank = np.unique(-predicted, return_inverse=True)[1] + 1
         rates = (np.bincount(rank, k).cumsum() / k.sum() for k in (~success, success))
-        style = {"color": ACCENT, "lw": 1.8, "zorder": 3} if name == "tree" else {"lw": 1}
-        axes.plot(*rates, label=MODELS[name], **style)
+        colour, width = (ACCENT, 1.8) if name == "tree" else (None, 1)
+        axes.plot(*rates, label=MODELS[name], color=colour, lw=width)
     axes.legend(frameon=False, fontsize=8, loc="lower right")
 
 
