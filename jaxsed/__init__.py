@@ -28,6 +28,7 @@ if TYPE_CHECKING:
         settings,
         solvers,
         sv,
+        xfel,
     )
     from jaxsed.stored import info, load, save
 
@@ -52,6 +53,7 @@ __all__ = [
     "settings",
     "solvers",
     "sv",
+    "xfel",
 ]
 
 if "jax" in sys.modules:

@@ -57,7 +57,9 @@ def diffraction_patterns(
     factors = form_factors(coefficients, jnp.sum(q * q, -1))
 
     def pattern(rotation: Array) -> Array:
-        cycles = sum(axis[:, None] * xyz[:, k] for k, axis in enumerate(slice_coordinates(rotation, q)))
+        cycles = sum(
+            axis[:, None] * xyz[:, k] for k, axis in enumerate(slice_coordinates(rotation, q))
+        )
         real, imaginary = (
             jnp.sum(jnp.matmul(wave, composition, precision=_HIGHEST) * factors, -1)
             for wave in _wave(jnp.asarray(cycles))

@@ -1,0 +1,177 @@
+"""Conformations from randomly oriented patterns.
+
+Volumes are added while they predict unseen frames better. Each frame is then a blend of its best
+slices through them, and the volumes stand in a space in which distance is chi-square per photon.
+That gives a coordinate that neither the frame's orientation nor its fluence moves.
+"""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from jaxsed._core.progress import Progress, silent
+from jaxsed.manifold.states import find_states
+from jaxsed.settings.xfel import XfelSort
+from jaxsed.xfel import fitting
+from jaxsed.xfel.inputs import prepare
+from jaxsed.xfel.mixture import OVERSAMPLING, SPECKLES, Mixture
+from jaxsed.xfel.results import KEPT, OUTLYING, SortResult
+from jaxsed.xfel.survey import Survey, survey
+
+_TRAINING_PHOTONS = 5e6
+#: Volumes along a continuum, and in all.
+_ENOUGH, _MOST = 4, 8
+
+
+def _distinct(mixture: Mixture) -> bool:
+    """Whether each volume has frames of its own, which fit it clearly better than any other."""
+    ordered, best = np.sort(mixture.scores, 0), mixture.weights.argmax(0)
+    for volume in range(len(mixture)):
+        own = ordered[:, best == volume]
+        if own.shape[1] < max(20, 0.015 * mixture.count):
+            return False
+        if np.median(own[-1] - own[-2]) < 2 + 0.03 * np.median(own[-1]):
+            return False
+    return True
+
+
+def _grow(mixture: Mixture, wanted: int | None, progress: Progress) -> tuple[Mixture, list[dict]]:
+    def record(fit: Mixture, supported: bool) -> dict[str, Any]:
+        return {"volumes": len(fit), "log_likelihood": fit.evidence, "supported": supported}
+
+    fits = [record(mixture, True)]
+    while wanted != 1 and len(mixture) < _MOST:
+        forced = len(mixture) < (wanted or 0)
+        if not forced and len(mixture) >= _ENOUGH and len(set(_groups(mixture)[0])) < len(mixture):
+            break
+        progress(f"Fitting {len(mixture) + 1} volumes")
+        child = mixture.divided()
+        child.anneal(300, 6)
+        child.refine((False, True))
+        if forced or _distinct(child):
+            child.refine((False, True))
+        better = child.evidence > 1.005 * mixture.evidence + 0.3
+        fits.append(record(child, bool(better and _distinct(child))))
+        if not (forced or fits[-1]["supported"]):
+            break
+        mixture = child
+    return mixture, fits
+
+
+def _positions(gaps: NDArray) -> NDArray:
+    """[volume, coordinate] by classical scaling of typical squared distances."""
+    centring = np.eye(len(gaps[0])) - 1 / len(gaps[0])
+    values, vectors = np.linalg.eigh(-centring @ np.median(gaps, 0) @ centring / 2)
+    count = int(np.clip(len(values) - 1, 1, 3))
+    return (vectors * np.sqrt(np.maximum(values, 0)))[:, ::-1][:, :count]
+
+
+def _groups(mixture: Mixture) -> tuple[NDArray, NDArray]:
+    """Each volume's state and position. Volumes share a state if frames lie between them."""
+    placed = mixture.placed()
+    positions, best = _positions(placed.gaps), mixture.weights.argmax(0)
+    if len(mixture) == 1:
+        return np.zeros(1, int), positions
+    # The valley between two states would be this deep, were their spread twice the shot noise.
+    gaps = np.median(placed.gaps, 0)[np.triu_indices(len(mixture), 1)]
+    depth = 4 * np.exp(-gaps.max() * np.median(mixture.counts.sum(1)) / 32)
+    found = find_states(
+        placed.blend @ positions, varies=True, valley=float(np.clip(depth, 0.1, 0.8))
+    )
+    votes = [
+        np.bincount(found.labels[best == v], minlength=1).argmax() for v in range(len(mixture))
+    ]
+    return np.unique(votes, return_inverse=True)[1], positions
+
+
+def _separation(coordinates: NDArray, labels: NDArray) -> float | None:
+    """Of the two closest states, in robust standard deviations along the line between them."""
+    states = [coordinates[labels == label] for label in np.unique(labels)]
+    found = []
+    for place, first in enumerate(states):
+        for second in states[:place]:
+            line = np.median(first, 0) - np.median(second, 0)
+            spreads = [fitting.robust_spread(each @ line)[1] for each in (first, second)]
+            found.append(float(line @ line / max(np.sqrt(np.mean(np.square(spreads))), 1e-30)))
+    return min(found, default=None)
+
+
+def _by_likelihood(data: Survey, progress: Progress) -> SortResult:
+    wanted, random = data.settings.states, np.random.default_rng(data.settings.seed)
+    cells = data.cells(OVERSAMPLING, SPECKLES)
+    trained, counts = fitting.training_frames(data, data.kept, cells, _TRAINING_PHOTONS)
+    progress(f"Fitting one volume to {len(trained):,} frames")
+    mixture, fits = _grow(fitting.fit_one(counts, cells, random), wanted, progress)
+    groups, positions = _groups(mixture)
+    supported = max(fit["volumes"] for fit in fits if fit["supported"])
+    kind = "one" if supported == 1 else "discrete" if groups.max() else "continuum"
+    set_aside, priors = data.set_aside.copy(), np.log(mixture.weights.mean(1) + 1e-9)
+    coordinates = np.full((len(set_aside), positions.shape[1]), np.nan, np.float32)
+    volumes, explained = np.zeros(len(set_aside), int), None
+    for frames, placed, outlying in fitting.place_all(data, mixture, trained, data.kept, progress):
+        explained = fitting.explained(placed) if explained is None else explained
+        coordinates[frames] = placed.blend @ positions
+        volumes[frames] = np.argmax(placed.scores + priors[:, None], 0)
+        set_aside[frames[outlying]] = OUTLYING
+    kept, warnings, failures = set_aside == KEPT, [], []
+    coordinates[~kept] = np.nan
+    coordinates -= coordinates[kept].mean(0)
+    labels = groups[volumes[kept]]
+    if wanted and wanted != groups.max() + 1:
+        labels = volumes[kept]
+        if wanted != len(mixture):
+            labels = find_states(coordinates[kept], states=wanted).labels
+    if wanted and wanted > 1 and (kind != "discrete" or wanted != groups.max() + 1):
+        shown = {"one": "one state", "continuum": "a continuum"}.get(
+            kind, f"{groups.max() + 1} states"
+        )
+        warnings.append(f"{wanted} states were asked for, and the data show {shown}.")
+    if (explained or 0) < fitting.LEAST_EXPLAINED:
+        failures.append(
+            f"The volumes explain only {explained:.0%} of the speckles' variance, so the labels "
+            "mean little. Check the geometry, give more or brighter frames, or for a sample of "
+            "unlike particles use --method diffusion."
+        )
+    found = {"heterogeneity": kind, "fits": fits, "explained": explained, "eigenvalues": []}
+    return sort_result(
+        data.fields(set_aside, failures, warnings) | found, labels, coordinates, wanted
+    )
+
+
+def sort_result(
+    fields: dict[str, Any], labels: NDArray, coordinates: NDArray, states: int | None
+) -> SortResult:
+    """``labels`` are those of the kept frames. They are renumbered along the first coordinate."""
+    kept = fields["set_aside"] == KEPT
+    labels = np.unique(labels, return_inverse=True)[1]
+    centres = np.bincount(labels, coordinates[kept, 0]) / np.bincount(labels)
+    every = np.full(len(kept), -1, np.int32)
+    every[kept] = np.argsort(np.argsort(centres))[labels]
+    return SortResult(
+        **fields,
+        method=fields["settings"].get("method", "likelihood"),
+        populations=(np.bincount(every[kept], minlength=states or 1) / kept.sum()).tolist(),
+        separation=_separation(coordinates[kept], labels),
+        labels=every,
+        coordinates=coordinates,
+    )
+
+
+def sort_surveyed(data: Survey, progress: Progress) -> SortResult:
+    if (method := getattr(data.settings, "method", "likelihood")) == "likelihood":
+        return _by_likelihood(data, progress)
+    from jaxsed.xfel.embedding import embed
+
+    return sort_result(*embed(data, method, progress), data.settings.states)
+
+
+def sort(photons: Any, *, progress: Progress = silent, **options: Any) -> SortResult:
+    """Label each frame with its state, and give it a conformational coordinate.
+
+    ``photons`` is anything that `read` takes. The options are those of `read`, and the fields of
+    `jaxsed.settings.xfel.XfelSort`.
+    """
+    frames, settings = prepare(photons, XfelSort, options)
+    fewest = fitting.FEWEST_FRAMES if settings.method == "likelihood" else 30
+    return sort_surveyed(survey(frames, settings, fewest, progress), progress)
