@@ -64,6 +64,11 @@ def bucket(size: int, smallest: int) -> int:
     return smallest
 
 
+def fine_bucket(size: int) -> int:
+    """A multiple of 16 that holds ``size``, for arrays too large to pad by over an eighth."""
+    return whole_blocks(size, 2 ** max(size.bit_length() - 4, 4))
+
+
 def map_in_blocks(function: Callable[[_In], _Out], items: _In) -> _Out:
     """Apply a batched function along the leading axis, in blocks that fit a CPU's cache."""
     count = len(jax.tree.leaves(items)[0])

@@ -42,9 +42,14 @@ class Result:
         """As text or bytes, the files of its folder, besides the report."""
         return {f"{name}.csv": format_table(table) for name, table in self.tables().items()}
 
+    def stored(self) -> dict[str, Any]:
+        """What result.h5 keeps: every field that is not marked ``transient``."""
+        kept = [field.name for field in fields(self) if "transient" not in field.metadata]
+        return {name: getattr(self, name) for name in kept}
+
     def summary(self) -> dict[str, Any]:
         """What ``--json`` prints."""
-        values = {field.name: getattr(self, field.name) for field in fields(self)}
+        values = self.stored()
         del values["settings"], values["checksums"]
         plain = {name: v for name, v in values.items() if not isinstance(v, np.ndarray)}
         return {"kind": self.kind} | plain

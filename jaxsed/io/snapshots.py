@@ -1,0 +1,112 @@
+"""Snapshots as rows of numbers, read in blocks from an array or a file."""
+
+import hashlib
+import math
+import os
+from pathlib import Path
+from typing import Any
+
+import h5py
+import numpy as np
+from numpy.typing import NDArray
+
+from jaxsed._core.errors import InputError
+from jaxsed.io.arrays import read_numbers
+
+MOST_SNAPSHOTS, MOST_FEATURES = 2**26, 2**24
+
+
+class Snapshots:
+    """A lazy view of anything with a ``shape`` and slices, with one flat row per snapshot."""
+
+    def __init__(self, array: Any, name: str = "The array", path: Path | None = None) -> None:
+        self._array, self.name, self.path = array, name, path
+        shape, kind = tuple(array.shape), np.dtype(getattr(array, "dtype", float))
+        if kind.kind not in "fiub" or not shape or not math.prod(shape):
+            raise InputError(
+                f"{name} holds {kind} of shape {shape}. Give real numbers, with one snapshot along "
+                "the first axis."
+            )
+        self.shape = shape[0], math.prod(shape[1:])
+        if self.shape[0] > MOST_SNAPSHOTS or self.shape[1] > MOST_FEATURES:
+            raise InputError(
+                f"{name} has {self.shape[0]:,} snapshots of {self.shape[1]:,} values. The limits "
+                f"are {MOST_SNAPSHOTS:,} and {MOST_FEATURES:,}."
+            )
+
+    def __len__(self) -> int:
+        return self.shape[0]
+
+    def __getitem__(self, rows: slice) -> NDArray:
+        """Rows that hold NaN or infinity are refused."""
+        try:
+            block = self._array[rows]
+        except OSError as error:
+            raise InputError(f"Cannot read {self.name}: {error}. It may be damaged.") from None
+        if isinstance(block, np.ma.MaskedArray):
+            block = block.astype(float).filled(np.nan)
+        block = np.asarray(block.toarray() if hasattr(block, "toarray") else block)
+        block = block.reshape(-1, self.shape[1])
+        if block.size and not np.isfinite([block.min(), block.max()]).all():
+            bad = np.flatnonzero(~np.isfinite(block).all(1))[0] + rows.indices(len(self))[0]
+            raise InputError(
+                f"{self.name} has NaN or infinity in row {bad}, counting from 0. Remove such rows, "
+                "or fill in their missing values."
+            )
+        return block
+
+    def checksums(self) -> dict[str, str]:
+        if self.path is None:
+            return {}
+        with self.path.open("rb") as file:
+            return {self.path.name: hashlib.file_digest(file, "sha256").hexdigest()}
+
+
+def _dataset(path: Path, name: str | None) -> h5py.Dataset:
+    found: dict[str, Any] = {}
+    h5py.File(path, "r").visititems(lambda name, item: found.update({name: item}))
+    sets = {n: d for n, d in found.items() if isinstance(d, h5py.Dataset) and d.shape}
+    stacks = {n: d for n, d in sets.items() if d.ndim > 1 and d.dtype.kind in "fiub"} or sets
+    item = (
+        sets.get(name.strip("/")) if name else [*stacks.values()][0] if len(stacks) == 1 else None
+    )
+    if item is None:
+        listed = ", ".join(f"{n} {d.shape}" for n, d in list(stacks.items())[:8]) or "no arrays"
+        raise InputError(f"{path} holds {listed}. Name the one to use with --dataset.")
+    if item.external or item.is_virtual:
+        raise InputError(f"{item.name} in {path} lies in other files. Copy it into this one.")
+    if not item.id.get_storage_size():
+        raise InputError(f"{item.name} in {path} was never filled. Write the file again.")
+    return item
+
+
+def _file(path: Path, dataset: str | None) -> Any:
+    with path.open("rb") as file:
+        if file.read(6) == b"\x93NUMPY":
+            return np.load(path, mmap_mode="r", allow_pickle=False)
+    return _dataset(path, dataset) if h5py.is_hdf5(path) else read_numbers(path).values
+
+
+def open_snapshots(source: Any, dataset: str | None = None) -> Snapshots:
+    """An array, a .npy or HDF5 file, a table of text, or an object with a shape and slices."""
+    if isinstance(source, Snapshots):
+        return source
+    if isinstance(source, str | os.PathLike):
+        try:
+            return Snapshots(_file(Path(source), dataset), str(source), Path(source))
+        except InputError:
+            raise
+        except (OSError, ValueError, EOFError, RuntimeError) as error:
+            cause = getattr(error, "strerror", None) or error
+            raise InputError(f"Cannot read {source}: {cause}. Give .npy, HDF5 or text.") from None
+    try:
+        lazy = hasattr(source, "shape") and not hasattr(source, "iloc")
+        array = source if lazy else np.asarray(source, float)
+    except (TypeError, ValueError) as error:
+        raise InputError(f"The points are not an array of real numbers: {error}") from None
+    return Snapshots(array.tocsr() if hasattr(array, "tocsr") else array)  # pyright: ignore
+
+
+def describe(path: str | os.PathLike) -> dict[str, Any]:
+    count, features = open_snapshots(path).shape
+    return {"kind": "snapshots", "count": count, "groups": [{"values each": features}]}

@@ -1,0 +1,165 @@
+"""The nearest neighbours of every point: exactly, or to a measured recall."""
+
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from jaxsed._core.blocking import whole_blocks
+from jaxsed._core.errors import InputError
+from jaxsed._core.progress import Progress, silent
+from jaxsed.manifold import probing, restricted
+from jaxsed.manifold.points import Frame, as_source, framed
+from jaxsed.manifold.probing import Found
+from jaxsed.manifold.tiling import TILE, Tiling, partition, tile
+from jaxsed.settings.manifold import Search
+from jaxsed.solvers.neighbors import CHUNK
+
+_SAMPLE, _MOST_REPAIRS = 256, 2048
+#: Pairs times (features + 64) up to which all pairs take under about 0.2 s.
+_SMALL = 2e10
+
+
+class Neighbors(NamedTuple):
+    """Each query's neighbours, nearest first."""
+
+    indices: NDArray  # [query, k]; -1 where the restrictions leave too few
+    distances: NDArray  # squared; infinite where there is no neighbour
+    recall: float = 1.0  # the share of true neighbours found, for a random sample of the queries
+    order: NDArray | None = None  # of the points, such that neighbours mostly come together
+
+
+class _Side(NamedTuple):
+    points: NDArray
+    tiling: Tiling
+
+
+def _side(points: NDArray, random: np.random.Generator) -> _Side:
+    return _Side(points, tile(points, partition(points, random)))
+
+
+def _exhaustive(data: Tiling, queries: Tiling, k: int, progress: Progress = silent) -> Found:
+    return probing.search(data, queries, k, probing.reachable_tiles(data, None), progress)
+
+
+def _probes_for(ranks: NDArray, recall: float) -> int:
+    """The fewest tiles at which the sample's recall exceeds the aim by three standard errors."""
+    count = whole_blocks(int(np.quantile(ranks, recall)), CHUNK)
+    while (shares := (ranks <= count).mean(1)).mean() - 3 * shares.std() / len(
+        ranks
+    ) ** 0.5 < recall:
+        count += whole_blocks(count // 16 + 1, CHUNK)
+    return count
+
+
+def _repair(data: _Side, queries: _Side, found: Found) -> None:
+    """Search everything for points whose last neighbour lives in a much denser place.
+
+    They may be strays of a small cluster, and would join it to a cluster that it does not touch.
+    """
+    last, rows = found[0][:, -1], found[1][:, -1]
+    excess = last / np.maximum(last[rows], 1e-30) if data is queries else np.zeros(len(last))
+    suspects = np.flatnonzero((excess > 2) & (rows >= 0))
+    suspects = suspects[np.argsort(-excess[suspects])[:_MOST_REPAIRS]]
+    if len(again := np.append(suspects, np.flatnonzero(rows < 0))):
+        own = probing.scattered(queries.points[again])
+        found[0][again], found[1][again] = _exhaustive(data.tiling, own, found[0].shape[1])
+
+
+def _euclidean(
+    data: _Side, queries: _Side, k: int, settings: Search, progress: Progress
+) -> tuple[Found, float]:
+    count, features = queries.points.shape
+    if count <= _SAMPLE or count * len(data.points) * (features + 64) <= _SMALL:
+        return _exhaustive(data.tiling, queries.tiling, k), 1.0
+    sample = np.random.default_rng(settings.seed).choice(count, _SAMPLE, replace=False)
+    truth = _exhaustive(data.tiling, probing.scattered(queries.points[sample]), k)
+    ranks = probing.probe_ranks(data.tiling, queries.tiling, sample, truth[1])
+    probes = _probes_for(ranks, settings.recall if settings.recall < 1 else 0.7)
+    if probes > len(data.tiling.members) / (1.2 if settings.recall < 1 else 8):
+        return _exhaustive(data.tiling, queries.tiling, k, progress), 1.0
+
+    plan = probing.nearest_tiles(data.tiling, max(probes, 2 * k // TILE))
+    found = probing.search(data.tiling, queries.tiling, k, plan, progress)
+    if settings.recall == 1:
+        plan = probing.reachable_tiles(data.tiling, np.sqrt(found[0][:, -1]))
+        return probing.search(data.tiling, queries.tiling, k, plan, progress), 1.0
+    with np.errstate(invalid="ignore", over="ignore"):
+        _repair(data, queries, found)
+    # A neighbour that ties with the true last one is as good.
+    tied = found[0][sample] <= truth[0][:, -1:] * (1 + 1e-5)
+    hits = tied | (found[1][sample, :, None] == truth[1][:, None]).any(2)
+    return found, float(hits[:, int(data is queries) :].mean())
+
+
+def _without_self(found: Found) -> Found:
+    """A point comes first in its own list, unless a duplicate took its place."""
+    squared, rows = found
+    for row in np.flatnonzero(rows[:, 0] != np.arange(len(rows))):
+        rows[row, rows[row] == row] = rows[row, 0]
+    return squared[:, 1:], rows[:, 1:]
+
+
+def find(
+    points: NDArray, queries: NDArray | None, k: int, settings: Search, progress: Progress
+) -> Neighbors:
+    """The search itself, among points that are already `framed`."""
+    random = np.random.default_rng(settings.seed)
+    data = _side(points, random)
+    asking = data if queries is None else _side(queries, random)
+    found, recall = _euclidean(data, asking, k + (queries is None), settings, progress)
+    squared, rows = _without_self(found) if queries is None else found
+    return Neighbors(rows, squared, recall, data.tiling.order)
+
+
+def check_count(k: int, others: int, what: str = "points") -> None:
+    if k > others:
+        raise InputError(
+            f"Each point has only {others} other {what}, so it cannot have {k} neighbours. "
+            "Lower --neighbors (n_neighbors in Python), or give more points."
+        )
+
+
+def nearest_neighbors(
+    points: Any,
+    k: int,
+    *,
+    queries: Any = None,
+    recall: float = Search.recall,
+    radius: float | None = None,
+    distance: Callable[[Any, Any], Any] | None = None,
+    items: Any = None,
+    seed: int = 0,
+    progress: Progress = silent,
+) -> Neighbors:
+    """The ``k`` nearest other points of each point or, if given, of each of the ``queries``.
+
+    At least ``recall`` of the true neighbours are found; 1 makes the search exact. Only points
+    within ``radius`` are candidates.
+
+    ``distance(a, b)`` replaces the Euclidean distance, and is evaluated on every candidate. It is
+    a JAX function of rows of ``items`` (an array or a tuple of arrays; by default the points):
+    ``a`` for a compact tile of points, and ``b`` for their candidates. It returns their squared
+    distances [a, b], of which infinity forbids a pair. Both are padded by repeating their last row.
+    """
+    settings, source = Search(neighbors=k, recall=recall, seed=seed), as_source(points)
+    check_count(k := int(k), len(source) - (queries is None))
+    if radius is not None and not radius > 0:
+        raise InputError(f"The radius must be positive, not {radius}.")
+    frame = Frame.around(source)
+    inside = framed(source, frame)
+    if distance is not None:
+        if queries is not None:
+            raise InputError("A distance of your own works among the points, not with queries.")
+        members = partition(inside, np.random.default_rng(seed))
+        reach = np.inf if radius is None else radius / frame.unit
+        items = source[:] if items is None else items
+        squared, rows = restricted.search(inside, members, k, reach, distance, items, progress)
+        return Neighbors(rows, squared, 1.0, members[members >= 0])
+    asking = None if queries is None else framed(as_source(queries), frame)
+    found = find(inside, asking, k, settings, progress)
+    squared = found.distances if frame.unit == 1 else found.distances.astype(float) * frame.unit**2
+    if radius is not None:
+        found.indices[squared > radius**2], squared[squared > radius**2] = -1, np.inf
+    return found._replace(distances=squared)

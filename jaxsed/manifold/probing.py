@@ -1,0 +1,95 @@
+"""Which tiles each tile of queries searches, and running that search batch by batch."""
+
+from collections.abc import Callable, Iterator
+
+import jax
+import numpy as np
+from numpy.typing import NDArray
+
+from jaxsed._core.blocking import bucket, in_blocks, on_cpu, pad, whole_blocks
+from jaxsed._core.progress import Progress
+from jaxsed.manifold.tiling import TILE, Tiling, tile
+from jaxsed.solvers import neighbors as solver
+from jaxsed.solvers.neighbors import CHUNK, Tiles
+
+#: Squared distances and rows [query, k], in the queries' own order. A missing row is -1.
+Found = tuple[NDArray, NDArray]
+#: From a batch of query tiles and their members: the tiles to search, and how many of them count.
+Plan = Callable[[Tiles, NDArray], tuple[jax.Array | NDArray, NDArray]]
+
+_top_k = jax.jit(lambda squared, width: jax.lax.top_k(-squared, width), static_argnums=1)
+_select = jax.jit(lambda tiles, chosen: jax.tree.map(lambda part: part[chosen], tiles))
+_points = jax.jit(lambda tiles: tiles.centers[:, None] + tiles.offsets)
+
+
+def _batches(data: Tiling, queries: Tiling) -> Iterator[tuple[Tiles, NDArray]]:
+    """The last batch is filled with tiles that have no members."""
+    slots, features = data.tiles.bias.size, data.tiles.centers.shape[1]
+    size = 16 if on_cpu() else int(np.clip(min(2**30 // slots, 2**19 // features), 16, 1024))
+    blocks = in_blocks(np.arange(len(queries.members), dtype=np.int32), size)
+    for index, chosen in enumerate(blocks):
+        members = pad(queries.members[index * size :][:size] + 1, size) - 1
+        yield _select(queries.tiles, chosen), members
+
+
+def search(data: Tiling, queries: Tiling, k: int, plan: Plan, progress: Progress) -> Found:
+    count, rows = len(queries.order), np.append(data.members.ravel(), np.int32(-1))
+    squared, found = np.empty((count, k), np.float32), np.empty((count, k), np.int32)
+    done = 0
+    for batch, members in _batches(data, queries):
+        probes, counts = plan(batch, members)
+        counts = (counts * (members[:, 0] >= 0)).astype(np.int32)
+        nearest = solver.search_tiles(data.tiles, _points(batch), probes, counts, k=k)
+        filled = members >= 0
+        squared[members[filled]] = np.asarray(nearest.squared)[filled]
+        found[members[filled]] = rows[np.asarray(nearest.slots)[filled]]
+        before, done = done, done + int(filled.sum())
+        if done // 100_000 > before // 100_000:
+            progress(f"Found the neighbours of {done / count:.0%} of the points")
+    return squared, found
+
+
+def nearest_tiles(data: Tiling, count: int) -> Plan:
+    """The ``count`` tiles whose centres are nearest."""
+    width = min(bucket(count, 4 * CHUNK), len(data.tiles.centers))
+
+    def plan(batch: Tiles, members: NDArray) -> tuple[jax.Array, NDArray]:
+        probes = _top_k(solver.tile_distances(data.tiles, batch.centers), width)[1]
+        return probes, np.full(len(members), min(count, width))
+
+    return plan
+
+
+def reachable_tiles(data: Tiling, radii: NDArray | None) -> Plan:
+    """Every tile that may hold a point within a query's radius, or else all tiles."""
+
+    def plan(batch: Tiles, members: NDArray) -> tuple[NDArray, NDArray]:
+        squared = np.asarray(solver.tile_distances(data.tiles, batch.centers))
+        if radii is not None:
+            needed = solver.within_reach(
+                data.tiles, batch, np.where(members < 0, 0, radii[members])
+            )
+            squared = np.where(needed, squared, np.inf)
+        return squared.argsort(1).astype(np.int32), np.isfinite(squared).sum(1)
+
+    return plan
+
+
+def scattered(points: NDArray) -> Tiling:
+    """Tiles of a few queries that need not lie together."""
+    members = pad(np.arange(1, len(points) + 1, dtype=np.int32), whole_blocks(len(points), TILE))
+    return tile(points, members.reshape(-1, TILE) - 1)
+
+
+def probe_ranks(data: Tiling, queries: Tiling, sample: NDArray, found: NDArray) -> NDArray:
+    """For some queries' true neighbours: the place of their tile among the `nearest_tiles`."""
+
+    def owners(tiling: Tiling) -> NDArray:
+        tiles = np.empty(len(tiling.order), np.int32)
+        tiles[tiling.order] = np.nonzero(tiling.members >= 0)[0]
+        return tiles
+
+    centers = np.asarray(queries.tiles.centers)[owners(queries)[sample]]
+    squared = np.asarray(solver.tile_distances(data.tiles, centers))
+    own = np.take_along_axis(squared, owners(data)[found], 1)
+    return np.array([*map(np.searchsorted, np.sort(squared), own, ["right"] * len(own))])

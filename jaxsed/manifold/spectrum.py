@@ -1,0 +1,119 @@
+"""The slowest modes of a random walk on a connected graph."""
+
+from typing import NamedTuple
+
+import jax.numpy as jnp
+import numpy as np
+import scipy.linalg
+from numpy.typing import NDArray
+from scipy.sparse import csgraph, csr_array
+
+from jaxsed._core.blocking import fine_bucket, pad, whole_blocks
+from jaxsed.solvers.eigen import Coarse, eigenpairs
+from jaxsed.solvers.sparse import SparseRows
+
+_DENSE = 1000  # nodes up to which LAPACK is quicker than compiling
+_SLAB, _PIECE, _MOST_PATCHES = 48, 16, 4096
+
+
+class Modes(NamedTuple):
+    """Descending, starting with the constant mode."""
+
+    values: NDArray
+    vectors: NDArray  # [node, mode], of unit variance under the walk's stationary measure
+    residuals: NDArray
+    converged: bool
+
+
+def _entries(matrix: csr_array, first: NDArray, end: NDArray, width: int) -> list[NDArray]:
+    """Columns and weights of runs of entries, filled up with zero weights."""
+    columns, weights = (np.empty((len(first), width), t) for t in (np.int32, matrix.data.dtype))
+    for at in range(0, len(first), 4096):
+        own = slice(at, at + 4096)
+        places, last = first[own, None] + np.arange(width, dtype=first.dtype), end[own, None] - 1
+        inside = np.minimum(places, last)
+        columns[own], weights[own] = matrix.indices[inside], matrix.data[inside] * (places <= last)
+    return [columns, weights]
+
+
+def sparse_rows(matrix: csr_array, rows: int | None = None) -> SparseRows:
+    """A SciPy matrix in the form that the solvers take, lengthened to ``rows`` with zeros."""
+    lengths = np.diff(matrix.indptr)
+    usual = max(int(np.quantile(lengths, 0.7)), 1)
+    slabs = -(-usual // _SLAB)
+    width = whole_blocks(-(-usual // slabs), 8)
+    first, end = (pad(each, rows or len(each)) for each in (matrix.indptr[:-1], matrix.indptr[1:]))
+    main = [
+        jnp.asarray(each.reshape(-1, slabs, width).swapaxes(0, 1))
+        for each in _entries(matrix, first, end, slabs * width)
+    ]
+    counts = np.maximum(-(-(lengths - slabs * width) // _PIECE), 0)
+    owners = np.repeat(np.arange(len(lengths), dtype=np.int32), counts)
+    ranks = np.arange(len(owners)) - (np.cumsum(counts) - counts)[owners]
+    size = whole_blocks(len(owners) + 1, max(len(first) // 8, 1))
+    spans = pad(first[owners] + slabs * width + _PIECE * ranks, size), pad(end[owners], size)
+    rest = [pad(owners, size), *_entries(matrix, *spans, _PIECE)]
+    return SparseRows(*main, *map(jnp.asarray, rest))
+
+
+def _coarse(matrix: csr_array, root: NDArray, rows: int, block: int) -> Coarse:
+    """Patches grow along strong edges, from nodes at even steps through the graph's order."""
+    count = min(fine_bucket(max(min(int(2 * rows**0.5), _MOST_PATCHES), 4 * block)), len(root))
+    seeds = np.linspace(0, len(root) - 1, count).astype(int)
+    lengths = csr_array((1 / np.maximum(matrix.data, 1e-30), matrix.indices, matrix.indptr))
+    nearest = csgraph.dijkstra(lengths, indices=seeds, min_only=True, return_predecessors=True)[2]
+    del lengths
+    patches = np.searchsorted(seeds, nearest).astype(np.int32)
+    profile = root / np.sqrt(np.bincount(patches, root**2))[patches]
+    spread = csr_array((profile, patches, np.arange(len(root) + 1, dtype=np.int32)))
+    values, vectors = np.linalg.eigh(np.eye(count) - (spread.T @ (matrix @ spread)).toarray())
+    return Coarse(*map(jnp.asarray, (pad(patches, rows), pad(profile, rows), values, vectors)))
+
+
+def _sparse(matrix: csr_array, root: NDArray, count: int, seed: int) -> Modes:
+    """In float32, and on from there in float64 if the spectrum is too crowded for that."""
+    rows, block = fine_bucket(len(root)), whole_blocks(count + max(count // 4, 4), 8)
+    coarse = _coarse(matrix, root, rows, block)
+    noise = np.random.default_rng(seed).random((len(root), block), np.float32) - 0.5
+    vectors = coarse.expand(jnp.eye(len(coarse.values), block)) + pad(noise, rows) / rows**0.5
+
+    def refined(vectors: jnp.ndarray, real: type) -> Modes:
+        data = matrix.data.astype(real, copy=False)
+        found = eigenpairs(
+            sparse_rows(csr_array((data, matrix.indices, matrix.indptr)), rows),
+            vectors.astype(real),
+            count=count,
+            coarse=coarse._replace(
+                profile=coarse.profile.astype(real), vectors=coarse.vectors.astype(real)
+            ),
+            max_iterations=40 if real is np.float32 else 200,
+        )
+        return Modes(*map(np.asarray, found[:3]), bool(found.converged))
+
+    modes = refined(vectors, np.float32)
+    return modes if modes.converged else refined(jnp.asarray(modes.vectors), np.float64)
+
+
+def _dense(matrix: csr_array, count: int) -> Modes:
+    size = len(matrix.indptr) - 1
+    values, vectors = scipy.linalg.eigh(matrix.toarray(), subset_by_index=(size - count, size - 1))
+    residuals = np.linalg.norm(matrix @ vectors - vectors * values, axis=0)
+    return Modes(values[::-1], vectors[:, ::-1], residuals[::-1], True)
+
+
+def scaled(matrix: csr_array, factors: NDArray) -> csr_array:
+    """Rows and columns times ``factors``."""
+    data = factors[matrix.indices]
+    data *= matrix.data
+    data *= np.repeat(factors, np.diff(matrix.indptr))
+    return csr_array((data, matrix.indices, matrix.indptr), shape=matrix.shape)
+
+
+def walk_modes(weights: csr_array, count: int, *, seed: int = 0) -> Modes:
+    """The first ``count`` modes for symmetric weights. It is fastest if neighbours come together."""
+    root = np.sqrt(weights @ np.ones(len(weights.indptr) - 1))
+    matrix, size = scaled(weights, 1 / root), len(root)
+    small = size <= max(_DENSE, 8 * count)
+    modes = _dense(matrix, count) if small else _sparse(matrix, root, count, seed)
+    vectors = modes.vectors[:size, :count] * (np.linalg.norm(root) / root)[:, None]
+    return Modes(modes.values[:count], vectors, modes.residuals[:count], modes.converged)

@@ -1,0 +1,108 @@
+"""Cutting points into compact tiles of equal size, which the search treats as units."""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import jax
+import numpy as np
+from numpy.typing import NDArray
+
+from jaxsed._core.blocking import fine_bucket
+from jaxsed._core.precision import as_float64
+from jaxsed.solvers.neighbors import Tiles
+
+TILE = 64
+_CELL, _MOST_CELLS, _SAMPLE_PER_CELL, _LLOYD_STEPS = 512, 2048, 48, 4
+_BLOCK, _SKETCH = 4096, 64
+
+
+class Tiling(NamedTuple):
+    members: NDArray  # [tile, slot]: rows of the points, or -1
+    tiles: Tiles  # with empty tiles after these
+
+    @property
+    def order(self) -> NDArray:
+        """The rows, such that neighbours mostly come close together."""
+        return self.members[self.members >= 0]
+
+
+def _assign(points: NDArray, centers: NDArray) -> NDArray:
+    half = (centers * centers).sum(1) / 2
+    blocks = (points[at : at + _BLOCK] for at in range(0, len(points), _BLOCK))
+    return np.concatenate([(block @ centers.T - half).argmax(1) for block in blocks])
+
+
+def _halves(points: NDArray, rows: NDArray, size: int) -> Iterator[NDArray]:
+    """Split across the widest direction, again and again, into even parts of at most ``size``."""
+    parts = -(-len(rows) // size)
+    if parts == 1:
+        yield rows
+        return
+    sample = points[:: max(len(points) // 256, 1)]
+    sample = sample - sample.mean(0)
+    direction = sample[np.einsum("ij,ij->i", sample, sample).argmax()]
+    for _ in range(3):
+        direction = (sample @ (direction / (np.abs(direction).max() or 1))) @ sample
+    cut = len(rows) * (parts // 2) // parts
+    order = np.argpartition(points @ (direction / (np.abs(direction).max() or 1)), cut)
+    for half in (order[:cut], order[cut:]):
+        yield from _halves(points[half], rows[half], size)
+
+
+def _cells(points: NDArray, random: np.random.Generator) -> list[NDArray]:
+    """k-means cells. They are nearly flat, which a tree of cuts through noisy points is not."""
+    from scipy.sparse import csr_array
+
+    count = min(len(points) // _CELL, _MOST_CELLS)
+    if count < 8:
+        return [np.arange(len(points))]
+    sample = points[random.choice(len(points), count * _SAMPLE_PER_CELL, replace=False)]
+    parts = _halves(sample, np.arange(len(sample)), _SAMPLE_PER_CELL)
+    centers = np.array([sample[rows].mean(0) for rows in parts])
+    for _ in range(_LLOYD_STEPS):
+        labels, every = _assign(sample, centers), np.arange(len(sample))
+        owned = csr_array((np.ones(len(sample), np.float32), (labels, every)))
+        sizes = owned.sum(axis=1)
+        centers = (owned @ sample)[sizes > 0] / sizes[sizes > 0, None]
+    labels = _assign(points, centers).astype(np.int16)
+    cells = np.split(np.argsort(labels, kind="stable"), np.cumsum(np.bincount(labels))[:-1])
+    return [rows for rows in cells if len(rows)]
+
+
+def _leading_axes(points: NDArray, random: np.random.Generator) -> NDArray:
+    """Roughly the principal axes, along which wide points are cut as well and much sooner."""
+    sample = points[random.choice(len(points), 16 * _SKETCH, replace=False)]
+    axes = sample[:_SKETCH].T
+    for _ in range(2):
+        axes = np.linalg.qr(sample.T @ (sample @ axes))[0]
+    return axes
+
+
+def partition(points: NDArray, random: np.random.Generator) -> NDArray:
+    """The `Tiling.members` of centred float32 points."""
+    if points.shape[1] > 2 * _SKETCH and len(points) > 16 * _SKETCH:
+        points = points @ _leading_axes(points, random)
+    parts = [part for rows in _cells(points, random) for part in _halves(points[rows], rows, TILE)]
+    members = np.full((len(parts), TILE), -1, np.int32)
+    for row, part in zip(members, parts, strict=True):
+        row[: len(part)] = part
+    return members
+
+
+def tile(points: NDArray, members: NDArray) -> Tiling:
+    """Gather centred float32 points into the given tiles."""
+    count = fine_bucket(len(members) + 1)
+    centers = np.zeros((count, points.shape[1]))
+    offsets = np.zeros((count, TILE, points.shape[1]), np.float32)
+    bias = np.full((count, TILE), np.inf, np.float32)
+    step = max(_BLOCK // points.shape[1], 1)
+    for at in range(0, len(members), step):
+        own = slice(at, min(at + step, len(members)))
+        filled, block = members[own] >= 0, points[members[own]]
+        middle = (filled / filled.sum(1, keepdims=True)).astype(np.float32)[:, None] @ block
+        block -= middle
+        block[~filled] = 0
+        squares = np.einsum("tsd,tsd->ts", block, block) + 2 * (block @ middle.mT)[..., 0]
+        centers[own], offsets[own] = middle[:, 0], block
+        bias[own] = np.where(filled, squares, np.inf)
+    return Tiling(members, Tiles(as_float64(centers), *jax.device_put((offsets, bias))))

@@ -1,0 +1,163 @@
+"""Leading eigenpairs of a sparse symmetric matrix S with eigenvalues in [-1, 1].
+
+The method is LOBPCG (Knyazev 2001) on L = I - S, whose small eigenvalues keep their relative
+precision. It is preconditioned by a Chebyshev polynomial and, if given, by a coarse graph.
+"""
+
+from functools import partial
+from typing import NamedTuple
+
+import jax
+import jax.numpy as jnp
+from jax import lax
+from jaxtyping import Array, Bool, Float, Int
+
+from jaxsed.solvers.sparse import SparseRows, multiply
+
+_LONGEST_POLYNOMIAL = 200
+
+
+class Coarse(NamedTuple):
+    """The eigenpairs of L among vectors that are a multiple of ``profile`` in each patch."""
+
+    patches: Int[Array, " row"]
+    profile: Float[Array, " row"]  # of unit length in each patch
+    values: Float[Array, " mode"]  # ascending
+    vectors: Float[Array, "patch mode"]
+
+    def expand(self, amounts: Float[Array, "mode vector"]) -> Float[Array, "row vector"]:
+        return self.profile[:, None] * _dot(self.vectors, amounts)[self.patches]
+
+    def reduce(self, vectors: Float[Array, "row vector"]) -> Float[Array, "mode vector"]:
+        sums = jax.ops.segment_sum(self.profile[:, None] * vectors, self.patches, len(self.vectors))
+        return _dot(self.vectors.T, sums)
+
+
+class Eigenpairs(NamedTuple):
+    """The whole block, descending. Only the first ``count`` pairs were asked to converge."""
+
+    values: Float[Array, " vector"]
+    vectors: Float[Array, "row vector"]
+    residuals: Float[Array, " vector"]  # |S v - value v|
+    converged: Bool[Array, ""]
+    iterations: Int[Array, ""]
+
+
+class _State(NamedTuple):
+    basis: Array  # the Ritz vectors, then the last step's directions
+    image: Array  # L basis
+    values: Array
+    residuals: Array
+    iterations: Array
+
+
+def _dot(a: Array, b: Array) -> Array:
+    return jnp.matmul(a, b.astype(a.dtype), precision="highest")
+
+
+def _whitening(gram: Array, floor: float) -> Array:
+    """Combinations that are orthonormal. Those that would be made of rounding are zero."""
+    scale = jnp.where(jnp.diag(gram) > 1e-24, lax.rsqrt(jnp.diag(gram)), 0)
+    values, vectors = jnp.linalg.eigh(gram * scale * scale[:, None])
+    return scale[:, None] * vectors * jnp.where(values > floor, lax.rsqrt(jnp.abs(values)), 0)
+
+
+def _rayleigh_ritz(basis: Array, image: Array, block: int) -> tuple[Array, Array]:
+    """The best values, and the combinations that give their vectors and then their steps."""
+    gram, energy = (_dot(basis.T, each).astype(jnp.float64) for each in (basis, image))
+    white = _whitening(gram, 1e3 * float(jnp.finfo(basis.dtype).eps))
+    unused = jnp.diag(4.0 * (white == 0).all(0))
+    values, vectors = jnp.linalg.eigh(white.T @ energy @ white + unused)
+    best, rest = white @ vectors[:, :block], white @ vectors[:, block:]
+    steps = jnp.linalg.qr(rest.T @ gram[:, :block])[0]
+    return values[:block], jnp.hstack([best, rest @ steps])
+
+
+def _precondition(
+    matrix: SparseRows, coarse: Coarse | None, residuals: Array, last: Array
+) -> Array:
+    """A rough solution z of L z = residuals: smooth, correct on the coarse graph, smooth again.
+
+    That is symmetric and positive definite, as convergence requires. ``last`` is the block's last
+    Ritz value.
+    """
+    real, low = residuals.dtype, last
+    if coarse is not None:
+        # Steps between patches make the coarse values too high, all by about the same factor.
+        values = coarse.values / jnp.maximum(coarse.values[residuals.shape[1] - 1] / last, 1)
+        inverse = (1.5 / jnp.maximum(values, last)).astype(real)[:, None]
+        low = jnp.maximum(jnp.median(values), last)
+    low = jnp.clip(2 * low, 2 / _LONGEST_POLYNOMIAL**2, 0.5)
+    middle, half = (2 + low) / 2, (2 - low) / 2
+    degree = jnp.ceil(0.8 * jnp.sqrt(2 / low)).astype(int)
+
+    def step(index: Array, state: tuple[Array, Array, Array]) -> tuple[Array, Array, Array]:
+        z, change, rho = state
+        left = residuals - z + multiply(matrix, z)
+        restart, new = index == degree + 1, 1 / (2 * middle / half - rho)
+        keep = jnp.where(restart, 0, new * rho).astype(real)
+        gain = jnp.where(restart, 1 / middle, 2 * new / half).astype(real)
+        change = lax.cond(
+            index == degree,
+            lambda: 0 * left if coarse is None else coarse.expand(coarse.reduce(left) * inverse),
+            lambda: keep * change + gain * left,
+        )
+        return z + change, change, jnp.where(restart, half / middle, new)
+
+    first = residuals / middle.astype(real)
+    return lax.fori_loop(1, 2 * degree + 1, step, (first, first, half / middle))[0]
+
+
+@partial(jax.jit, static_argnames="count")
+def eigenpairs(
+    matrix: SparseRows,
+    start: Float[Array, "row vector"],
+    *,
+    count: int,
+    coarse: Coarse | None = None,
+    tolerance: float = 1e-6,
+    max_iterations: int = 200,
+) -> Eigenpairs:
+    """Refine a block of vectors, a few more than ``count``, in the precision of ``start``.
+
+    A value's error is taken as its squared residual over its gap to the block's last value. It
+    must fall below ``tolerance``, and below 1e-4 of the distance of value ``count`` from 1. The
+    iteration stops short of that if the residuals reach rounding. Rows of zeros may pad the
+    matrix, if they are zero in ``start`` too.
+    """
+    block, rounding = start.shape[1], 10 * float(jnp.finfo(start.dtype).eps)
+
+    def allowed(values: Array) -> Array:
+        error = jnp.minimum(tolerance, 1e-4 * jnp.abs(values[count - 1]))
+        return jnp.sqrt(error * jnp.maximum(values[-1] - values[:count], error))
+
+    def residual_vectors(basis: Array, image: Array, values: Array) -> Array:
+        return image[:, :block] - basis[:, :block] * values.astype(start.dtype)
+
+    def unfinished(state: _State) -> Array:
+        large = state.residuals[:count] > jnp.maximum(allowed(state.values), rounding)
+        return large.any() & (state.iterations < max_iterations)
+
+    def iterate(state: _State) -> _State:
+        vectors = residual_vectors(state.basis, state.image, state.values)
+        vectors /= jnp.maximum(state.residuals, 1e-30).astype(start.dtype)
+        new = lax.cond(
+            state.iterations == 0,
+            lambda: start,
+            lambda: _precondition(matrix, coarse, vectors, state.values[-1]),
+        )
+        new -= _dot(state.basis, _dot(state.basis.T, new))
+        basis = jnp.hstack([state.basis, new])
+        image = jnp.hstack([state.image, new - multiply(matrix, new)])
+        values, mixing = _rayleigh_ritz(basis, image, block)
+        basis, image = _dot(basis, mixing), _dot(image, mixing)
+        norms = jnp.linalg.norm(residual_vectors(basis, image, values), axis=0)
+        return _State(basis, image, values, norms, state.iterations + 1)
+
+    empty = jnp.zeros((len(start), 2 * block), start.dtype)
+    first = _State(empty, empty, jnp.ones(block), jnp.ones(block, start.dtype), jnp.asarray(0))
+    last = lax.while_loop(unfinished, iterate, first)
+    converged = (last.residuals[:count] <= jnp.maximum(allowed(last.values), 1e-14)).all()
+    return Eigenpairs(
+        1 - last.values, last.basis[:, :block], last.residuals, converged, last.iterations
+    )

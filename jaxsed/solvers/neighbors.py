@@ -1,0 +1,136 @@
+"""Nearest neighbours by matrix products, between tiles of points that lie close together."""
+
+from functools import partial
+from typing import NamedTuple
+
+import jax
+import jax.numpy as jnp
+from jax import lax
+from jaxtyping import Array, Bool, Float, Int
+
+from jaxsed._core.blocking import on_cpu
+
+#: Tiles of candidates per product. A key's last bits hold which of them it came from.
+CHUNK = 8
+_NEVER = 0x7F800000  # the bits of infinity
+
+
+class Tiles(NamedTuple):
+    """Points as offsets from their tile's centre, which keeps short distances precise."""
+
+    centers: Float[Array, "tile feature"]  # float64
+    offsets: Float[Array, "tile slot feature"]  # float32
+    #: ``|offset|^2 + 2 offset.center``, or infinity in an empty slot
+    bias: Float[Array, "tile slot"]
+
+
+class Nearest(NamedTuple):
+    squared: Float[Array, "... k"]  # ascending
+    slots: Int[Array, "... k"]  # counted through all tiles; -1 where there is none
+
+
+def _dot(a: Array, b: Array) -> Array:
+    return jnp.matmul(a, b, precision="highest")
+
+
+def _norms(points: Array) -> Array:
+    return (points * points).sum(-1)
+
+
+def squared_distances(a: Float[Array, "n d"], b: Float[Array, "m d"]) -> Float[Array, "n m"]:
+    return jnp.maximum(_norms(a)[:, None] + _norms(b) - 2 * _dot(a, b.T), 0)
+
+
+@jax.jit
+def tile_distances(tiles: Tiles, centers: Float[Array, "group d"]) -> Float[Array, "group tile"]:
+    """Squared distances to the tiles' centres, and infinity to empty tiles."""
+    squared = squared_distances(centers, tiles.centers).astype(jnp.float32)
+    return jnp.where(jnp.isfinite(tiles.bias[:, 0]), squared, jnp.inf)
+
+
+@jax.jit
+def within_reach(
+    tiles: Tiles, queries: Tiles, radii: Float[Array, "group query"]
+) -> Bool[Array, "group tile"]:
+    """False where no point of a tile can lie within any query's radius.
+
+    The bound is their separation along the line between the centres, which noise hardly widens.
+    """
+
+    def advance(own: Tiles, others: Tiles) -> Array:
+        """How far each point [own, slot, other] lies toward the others, times their distance."""
+        home, away = (each.centers.astype(jnp.float32) for each in (own, others))
+        lengths = jnp.sqrt(_norms(own.offsets))[..., None]
+        rounding = 1e-5 * lengths * (jnp.sqrt(_norms(home))[:, None, None] + jnp.sqrt(_norms(away)))
+        return _dot(own.offsets, away.T) - _dot(own.offsets, home[..., None]) + rounding
+
+    squared = tile_distances(tiles, queries.centers)
+    reach = advance(queries, tiles) + 1.0001 * radii[..., None] * jnp.sqrt(squared)[:, None]
+    return jnp.isfinite(squared) & (reach.max(1) + advance(tiles, queries).max(1).T >= squared)
+
+
+def _insert(best: tuple[Array, Array], offered: Array, tiles: Array) -> tuple[Array, Array]:
+    """Move keys [slot, query] into the sorted lists [k, query], for as long as any belongs."""
+    slot = jnp.arange(len(offered), dtype=jnp.int32)[:, None]
+
+    def step(state: tuple[Array, ...]) -> tuple[Array, ...]:
+        keys, slots, offered, least = state
+        at = jnp.where(offered == least, slot, len(offered)).min(0)
+        found = tiles[least % CHUNK] * len(offered) + at
+        earlier = jnp.concatenate([jnp.full_like(keys[:1], -1), keys[:-1]])
+        moved = jnp.where(earlier <= least, found, jnp.concatenate([slots[:1], slots[:-1]]))
+        offered = jnp.where(slot == at, _NEVER, offered)
+        slots = jnp.where(keys <= least, slots, moved)
+        return jnp.minimum(keys, jnp.maximum(earlier, least)), slots, offered, offered.min(0)
+
+    state = (*best, offered, offered.min(0))
+    return lax.while_loop(lambda state: (state[3] < state[0][-1]).any(), step, state)[:2]
+
+
+def _merge(best: tuple[Array, Array], keys: Array, tiles: Array) -> tuple[Array, Array]:
+    """Offer the least key [tile, slot, query] of each slot, then the next, until none is taken.
+
+    Unlike a heap this runs on all queries at once, and costs one pass for a distant chunk.
+    """
+
+    def step(state: tuple) -> tuple:
+        best, offered = state
+        return _insert(best, offered, tiles), jnp.where(keys > offered, keys, _NEVER).min(0)
+
+    return lax.while_loop(lambda s: (s[1] < s[0][0][-1]).any(), step, (best, keys.min(0)))[0]
+
+
+@partial(jax.jit, static_argnames="k")
+def search_tiles(
+    tiles: Tiles,
+    queries: Float[Array, "group query feature"],
+    probes: Int[Array, "group probe"],
+    counts: Int[Array, " group"],
+    *,
+    k: int,
+) -> Nearest:
+    """For each group of queries, the nearest points in the first ``counts`` of its ``probes``.
+
+    ``probes`` lists distinct tiles, best nearest first, and whole chunks of it are searched.
+    """
+
+    def group(own: tuple[Array, Array, Array]) -> Nearest:
+        points, probes, count = own
+        wide = points.astype(jnp.float64).T
+        narrow, norms = -2 * points.astype(jnp.float32).T, (wide * wide).sum(0)
+
+        def chunk(index: Array, best: tuple[Array, Array]) -> tuple[Array, Array]:
+            chosen = probes.reshape(-1, CHUNK)[index]
+            centers, offsets, bias = (part[chosen] for part in tiles)
+            base = (_norms(centers)[:, None] + norms - 2 * _dot(centers, wide)).astype(jnp.float32)
+            cross = _dot(offsets.reshape(-1, len(wide)), narrow).reshape(*bias.shape, -1)
+            squared = jnp.maximum(cross + bias[..., None] + base[:, None], 0)
+            # Floats that are not negative sort as their bits do.
+            bits = lax.bitcast_convert_type(squared, jnp.int32) & (2**31 - CHUNK)
+            return _merge(best, bits | jnp.arange(CHUNK, dtype=jnp.int32)[:, None, None], chosen)
+
+        empty = [jnp.full((k, len(points)), value, jnp.int32) for value in (_NEVER, -1)]
+        keys, slots = lax.fori_loop(0, -(-count // CHUNK), chunk, (empty[0], empty[1]))
+        return Nearest(lax.bitcast_convert_type(keys & -CHUNK, jnp.float32).T, slots.T)
+
+    return lax.map(group, (queries, probes, counts), batch_size=None if on_cpu() else len(counts))
