@@ -14,6 +14,7 @@ from jaxsed._core.errors import InputError
 if TYPE_CHECKING:
     from jaxsed import (
         assays,
+        cryoem,
         crystal,
         csp,
         ensemble,
@@ -37,6 +38,7 @@ __version__ = "0.1.0"
 __all__ = [
     "InputError",
     "assays",
+    "cryoem",
     "crystal",
     "csp",
     "ensemble",

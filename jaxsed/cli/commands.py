@@ -6,7 +6,19 @@ from typing import Annotated
 import typer
 
 import jaxsed
-from jaxsed.cli import assays, auc, crystal, ensemble, nmr, output, pools, running, saxs, xfel
+from jaxsed.cli import (
+    assays,
+    auc,
+    cryoem,
+    crystal,
+    ensemble,
+    nmr,
+    output,
+    pools,
+    running,
+    saxs,
+    xfel,
+)
 from jaxsed.cli.running import Json, Output, Overwrite
 
 app = typer.Typer(**running.STYLE)
@@ -20,6 +32,7 @@ ensemble.app.command()(pools.predict)
 app.add_typer(ensemble.app, name="ensemble")
 app.add_typer(assays.app, name="assay")
 app.add_typer(crystal.app, name="crystal")
+app.add_typer(cryoem.app, name="cryoem")
 app.add_typer(xfel.app, name="xfel")
 
 _DEMO = ((4.3, 0.8), (6.6, 0.15))

@@ -89,6 +89,15 @@ def show_simulation(scans: "Scans", folder: Path, as_json: bool) -> None:
     note(f"Wrote {len(scans)} scans to {folder}")
 
 
+def show_written(found: dict[str, Any], folder: Path, as_json: bool) -> None:
+    """Of simulated data, given its ``kind``, ``count`` and ``warnings``."""
+    if as_json:
+        _print_json(found | {"output": str(folder)})
+    for warning in found["warnings"]:
+        note(f"Warning: {warning}")
+    note(f"Wrote {found['count']:,} {found['kind']} to {folder}")
+
+
 def show_info(path: Path, found: dict[str, Any], as_json: bool) -> None:
     if as_json:
         _print_json(found)

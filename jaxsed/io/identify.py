@@ -9,10 +9,11 @@ from typing import Any
 import numpy as np
 
 from jaxsed._core.errors import InputError
-from jaxsed.io import beckman, fasta, openauc, runs, structures
+from jaxsed.io import beckman, fasta, mrc, openauc, particles, runs, structures
 from jaxsed.io.arrays import read_numbers
 
 _CURVE, _NMR = "jaxsed.io.curves:describe", "jaxsed.io.nmr.reading:describe"
+_EXPORT = "jaxsed.io.exports.opening:describe"
 _TABLE = "jaxsed.io.identify:describe_table"
 #: Any table of numbers could be read in several ways, so its shape decides which readers try.
 _READERS = {
@@ -23,6 +24,7 @@ _READERS = {
     "numbers": (_TABLE,),
 }
 _WIDEST_LIST = 12
+_PHOTONS, _PHOTON_SUFFIXES = "jaxsed.io.photons", (".cxi", ".emc", ".h5", ".hdf5", ".dat")
 _SAMPLES, _LARGEST_SHEET = "jaxsed.io.samples.reading:describe", 2**23
 
 
@@ -50,6 +52,12 @@ def _shape(path: Path) -> str:
 def describe(path: str | os.PathLike) -> dict[str, Any]:
     """Its ``kind``, its ``count`` of scans, models or the like, and its ``groups``."""
     file = Path(path)
+    if file.suffix.lower() in _PHOTON_SUFFIXES and resolve_name(f"{_PHOTONS}:is_photons")(file):
+        return resolve_name(f"{_PHOTONS}:describe")(file)
+    if particles.is_particles(file):
+        return particles.describe(file)
+    if file.suffix.lower() in mrc.SUFFIXES:
+        return mrc.describe(file)
     if fasta.is_fasta(file):
         return fasta.describe(file)
     if structures.is_pool(file) and file.is_file():
@@ -63,6 +71,9 @@ def describe(path: str | os.PathLike) -> dict[str, Any]:
             raise
     with suppress(InputError):
         return structures.describe(file)
+    if file.stat().st_size <= 4 * _LARGEST_SHEET:
+        with suppress(InputError):
+            return resolve_name(_EXPORT)(file)
     if file.stat().st_size <= _LARGEST_SHEET:
         with suppress(InputError):
             return resolve_name(_SAMPLES)(file)

@@ -7,6 +7,9 @@ import jax.numpy as jnp
 from jax.typing import ArrayLike
 from jaxtyping import Array, Float
 
+from jaxsed._core.fusion import finished
+from jaxsed._core.polynomials import sine_of_turns
+
 
 class Optics(NamedTuple):
     """Numbers, or arrays with one entry per image. Underfocus is positive."""
@@ -43,9 +46,10 @@ def contrast_transfer(
         x * x + y * y,
         jnp.radians(2 * angle),
     )
+    offset = jnp.radians(phase) + jnp.arcsin(amplitude)
     along, across = (u - v) / 2 * jnp.cos(twice), (u - v) * jnp.sin(twice)
+    wavelength, offset, along, across, x, y = finished((wavelength, offset, along, across, x, y))
     defocus = (u + v) / 2 * square + along * (x * x - y * y) + across * (x * y)
     aberration = 0.5e7 * cs * wavelength**2 * square**2
-    offset = jnp.radians(phase) + jnp.arcsin(amplitude)
-    wave = jnp.sin(math.pi * wavelength * (defocus - aberration) + offset)
+    wave = sine_of_turns(wavelength / 2 * (defocus - aberration) + offset / math.tau)
     return scale * jnp.exp(-b_factor / 4 * square) * wave

@@ -11,6 +11,8 @@ import jax.numpy as jnp
 import numpy as np
 from jaxtyping import Array, Complex, Float
 
+from jaxsed._core.fusion import finished
+from jaxsed._core.polynomials import sine_of_turns
 from jaxsed.kernels import gridding
 from jaxsed.kernels.ctf import Optics, contrast_transfer
 
@@ -61,10 +63,13 @@ def _pixels(size: int, dtype: np.dtype) -> np.ndarray:
     return np.stack(grid, -1).reshape(-1, 2).astype(dtype)
 
 
-def shift_phases(shifts: Float[Array, "*image 2"], pixels: Float[Array, "pixel 2"]) -> Array:
-    """The factors that move images by ``shifts``, given as fractions of the box."""
-    turn = -math.tau * (shifts[..., :1] * pixels[:, 0] + shifts[..., 1:] * pixels[:, 1])
-    return jax.lax.complex(jnp.cos(turn), jnp.sin(turn))
+def shift_phases(
+    shifts: Float[Array, "*image 2"], pixels: Float[Array, "pixel 2"]
+) -> tuple[Array, Array]:
+    """Both parts of the factors that move images by ``shifts``, in fractions of the box."""
+    across, down = finished(pixels.T)
+    turns = -shifts[..., :1] * across - shifts[..., 1:] * down
+    return sine_of_turns(turns + 0.25), sine_of_turns(turns)
 
 
 def _image(
@@ -72,7 +77,9 @@ def _image(
 ) -> Array:
     pixels = jnp.asarray(_pixels(size, slices.real.dtype))
     if shifts_px is not None:
-        slices *= shift_phases(-jnp.asarray(shifts_px, pixels.dtype) / size, pixels)
+        slices *= jax.lax.complex(
+            *shift_phases(-jnp.asarray(shifts_px, pixels.dtype) / size, pixels)
+        )
     if optics is not None:
         slices *= contrast_transfer(pixels / jnp.asarray(size * pixel_a, pixels.dtype), optics)
     slices *= jnp.sum(pixels**2, axis=1) <= (size / 2) ** 2
@@ -155,11 +162,11 @@ def cropped_spectra(
     center: float | Array,
     across: Float[Array, " x"],
     down: Float[Array, " y"],
-) -> Complex[Array, "image y x"]:
-    """Transforms about ``center`` at a few frequencies, in cycles per pixel, less the background.
+) -> Float[Array, "image 2 x y"]:
+    """Real and imaginary parts of transforms about ``center``, at a few cycles per pixel.
 
     Two matrix products cost less than an FFT whose result is mostly thrown away, and serve any
-    pixel size. The background is the mean of the corners, outside the inscribed circle.
+    pixel size. The background, which is the mean of the corners, is removed first.
     """
     size = images.shape[-1]
     at = jnp.arange(size) - center
@@ -173,4 +180,4 @@ def cropped_spectra(
     rows = jnp.matmul(images, waves(across), precision=_HIGHEST)
     both = jnp.einsum("nyx,yk->nxk", rows, waves(down), precision=_HIGHEST)
     (cc, cs), (sc, ss) = (jnp.split(half, 2, axis=2) for half in jnp.split(both, 2, axis=1))
-    return jnp.swapaxes(jax.lax.complex(cc - ss, -cs - sc), 1, 2)
+    return jnp.stack([cc - ss, -cs - sc], axis=1)

@@ -1,0 +1,77 @@
+"""Poses from the nine leading eigenfunctions of a diffusion map of the images.
+
+Turned and mirrored copies of each image are further samples of SO(3) whose relative poses are
+known. They settle what the fit leaves open: the transpose, the beam's axis, and the image's x.
+"""
+
+from typing import NamedTuple
+
+import jax
+import numpy as np
+from numpy.typing import NDArray
+from scipy.spatial.transform import Rotation
+
+from jaxsed import manifold
+from jaxsed.cryoem.features import Features
+from jaxsed.kernels.rotations import nearest_rotation
+from jaxsed.solvers.orientation import fit_rotations, turn_axis
+
+_NEIGHBORS, _EIGENVALUES = 20, 11
+#: Seen from behind, a particle gives its image with y reversed.
+_MIRROR = np.diag([1.0, -1.0, -1.0])
+_nearest, _axis = jax.jit(nearest_rotation), jax.jit(turn_axis)
+
+
+class Eigenposes(NamedTuple):
+    poses: NDArray  # of the images
+    loss: float
+    agreement: float  # 1 if turning an image turns its pose about one axis by the same angle
+    eigenvalues: NDArray
+    points: NDArray
+    point_poses: NDArray
+
+    def extend(self, points: NDArray, seed: int) -> NDArray:
+        """The poses of further images, from those of their neighbours."""
+        near = manifold.nearest_neighbors(self.points, 5, queries=points, seed=seed).indices
+        return np.asarray(_nearest(self.point_poses[near].mean(1)))
+
+
+def _about_beam(angles: NDArray) -> NDArray:
+    return (
+        Rotation.from_rotvec(angles.reshape(-1, 1) * [0, 0, 1])
+        .as_matrix()
+        .reshape(*angles.shape, 3, 3)
+    )
+
+
+def _resolved(found: NDArray, angles: NDArray) -> tuple[NDArray, float]:
+    """[image, mirror, turn] matrices in the microscope's frame. The hand is left to chance."""
+    before, turns = np.s_[:, :, 0], np.s_[:, :, max(1, angles.shape[2] // 4)]
+    step, trials = (angles[turns] - angles[before]).ravel(), []
+    for each in (found, np.swapaxes(found, -1, -2)):
+        axis, agreement = _axis(each[before].reshape(-1, 3, 3), each[turns].reshape(-1, 3, 3), step)
+        trials.append((float(agreement), np.asarray(axis), each))
+    agreement, axis, found = max(trials, key=lambda trial: trial[0])
+    found = Rotation.align_vectors([0, 0, 1], axis)[0].as_matrix() @ found
+    front, back = np.moveaxis((_about_beam(-angles) @ found).mean(2), 1, 0)
+    flip = np.mean(back @ np.swapaxes(front, 1, 2), axis=0)  # half a turn about the image's x
+    x_axis = np.arctan2(flip[0, 1] + flip[1, 0], flip[0, 0] - flip[1, 1]) / 2
+    return _about_beam(np.array(-x_axis)) @ found, agreement
+
+
+def eigenposes(features: Features, values: NDArray, samples: int, seed: int) -> Eigenposes:
+    turns = max(3, round(samples / 2 / len(values)))
+    starts = np.random.default_rng(seed).random((len(values), 2, 1))
+    angles = 2 * np.pi * (starts + np.arange(turns)) / turns
+    points = features.copies(values, angles).reshape(angles.size, -1)
+    embedded = manifold.diffusion_map(
+        points, n_components=_EIGENVALUES, n_neighbors=_NEIGHBORS, seed=seed
+    )
+    fit = fit_rotations(np.nan_to_num(embedded.coordinates[:, :9]), jax.random.key(seed))
+    found, agreement = _resolved(np.asarray(fit.matrices).reshape(*angles.shape, 3, 3), angles)
+    front, back = np.moveaxis((_about_beam(-angles) @ found).mean(2), 1, 0)
+    poses = np.asarray(_nearest(front + _MIRROR @ back))
+    copies = _about_beam(angles) @ np.stack([poses, _MIRROR @ poses], axis=1)[:, :, None]
+    return Eigenposes(
+        poses, float(fit.loss), agreement, embedded.eigenvalues, points, copies.reshape(-1, 3, 3)
+    )

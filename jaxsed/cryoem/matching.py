@@ -1,0 +1,83 @@
+"""Projection matching: a search of all rotations against the consensus map, then local steps."""
+
+from typing import NamedTuple
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from numpy.typing import NDArray
+
+from jaxsed._core.fusion import finished
+from jaxsed.cryoem.consensus import Consensus, Fitted
+from jaxsed.kernels import half_spectra, rotations, slices
+
+#: Rotations about 10 degrees apart, which suit the shells that the search uses.
+_ROTATIONS, _SHELLS, _RANK, _GROUP = 16_384, 11, 128, 128
+_HIGHEST = jax.lax.Precision.HIGHEST
+
+
+class Templates(NamedTuple):
+    poses: jax.Array
+    basis: jax.Array  # [part and pixel, component]
+    scores: jax.Array  # [component, template]
+    powers: jax.Array  # [shell, template]
+    shells: jax.Array  # [pixel, shell]: means over each
+
+
+@jax.jit
+def _templates(
+    volume: jax.Array, pixels: jax.Array, whitening: jax.Array, shells: jax.Array
+) -> Templates:
+    poses = rotations.quaternion_to_matrix(rotations.uniform_quaternions(_ROTATIONS)).astype("f4")
+    seen = half_spectra.sample_slices(half_spectra.to_grid(volume[None]), poses, pixels)
+    seen = jnp.swapaxes(finished(seen), 1, 2) * whitening
+    flat = seen.reshape(len(poses), -1)
+    basis = jnp.linalg.eigh(jnp.matmul(flat.T, flat, precision=_HIGHEST))[1][:, -_RANK:]
+    powers = jnp.matmul(jnp.sum(seen**2, axis=1), shells, precision=_HIGHEST).T
+    scores = jnp.matmul(flat, basis, precision=_HIGHEST).T
+    return Templates(poses, basis, scores, powers, shells / jnp.sum(shells, axis=0))
+
+
+@jax.jit
+def _best(
+    templates: Templates, images: jax.Array, ctf: jax.Array, shifts: jax.Array, pixels: jax.Array
+) -> tuple[jax.Array, jax.Array]:
+    """The pose, and which of the [trial, image, 2] shifts, with the highest correlation."""
+    squares = jnp.matmul(ctf**2, templates.shells, precision=_HIGHEST)
+    scale = jax.lax.rsqrt(jnp.matmul(squares, templates.powers, precision=_HIGHEST) + 1e-20)
+
+    def search(shift: jax.Array) -> tuple[jax.Array, jax.Array]:
+        moved = (slices.shifted(images, shift, pixels) * ctf[:, None]).reshape(len(images), -1)
+        moved = jnp.matmul(moved, templates.basis, precision=_HIGHEST)
+        scores = jnp.matmul(moved, templates.scores, precision=_HIGHEST) * scale
+        groups = scores.reshape(len(images), -1, _GROUP)  # maxima are faster than their places
+        group = jnp.argmax(finished(groups.max(axis=2)), axis=1)
+        own = groups[jnp.arange(len(images)), group]
+        return own.max(axis=1), group * _GROUP + jnp.argmax(own, axis=1)
+
+    scores, places = jax.lax.map(search, shifts)
+    trial, image = jnp.argmax(scores, axis=0), jnp.arange(len(images))
+    return templates.poses[places[trial, image]], shifts[trial, image]
+
+
+class Matcher:
+    """``reach`` is how far, as a fraction of the box, the shifts may be off."""
+
+    def __init__(self, model: Consensus, reach: float) -> None:
+        band = model.band
+        self.used = np.flatnonzero(band.shells <= _SHELLS)
+        self.pixels, self.whitening = band.pixels[self.used], model.whitening[self.used]
+        shells = np.float32(band.shells[self.used, None] == np.unique(band.shells[self.used]))
+        self.templates = _templates(model.volume, self.pixels, self.whitening, shells)
+        # A local step recovers a shift of up to a quarter of the finest wave.
+        steps = min(int(reach * 4 * _SHELLS + 0.4), 2)
+        line = np.arange(-steps, steps + 1) / (3 * _SHELLS)
+        self.offsets: NDArray = np.float32(np.meshgrid(line, line)).reshape(2, -1).T  # type: ignore
+
+    def place(self, item: Fitted) -> None:
+        """Start an image's placement again, from its best template."""
+        images, ctf = (np.asarray(each)[..., self.used] * self.whitening for each in item.block[1:])
+        trials = np.broadcast_to(self.offsets[:, None], (len(self.offsets), len(ctf), 2))
+        poses, shifts = _best(self.templates, images, ctf, trials, self.pixels)
+        contrast = np.ones(len(ctf), np.float32)
+        item.placement = item.placement._replace(poses=poses, shifts=shifts, contrast=contrast)

@@ -1,0 +1,106 @@
+"""cryoSPARC's .cs files, put into RELION's terms."""
+
+from pathlib import Path
+
+import numpy as np
+from numpy.typing import NDArray
+
+from jaxsed._core.errors import InputError
+from jaxsed.io.particles.particles import ANGLES, ORIGINS_A, euler_degrees
+from jaxsed.io.particles.star import Block, new_block, optics_block
+
+_OPTICS = {
+    "rlnImagePixelSize": "blob/psize_A",
+    "rlnVoltage": "ctf/accel_kv",
+    "rlnSphericalAberration": "ctf/cs_mm",
+    "rlnAmplitudeContrast": "ctf/amp_contrast",
+}
+_DEFOCUS = {"rlnDefocusU": "ctf/df1_A", "rlnDefocusV": "ctf/df2_A", "rlnCtfBfactor": "ctf/bfactor"}
+_RADIANS = {"rlnDefocusAngle": "ctf/df_angle_rad", "rlnPhaseShift": "ctf/phase_shift_rad"}
+
+
+def read_records(path: Path) -> NDArray:
+    """Mapped, so that a header that claims too many rows fails at once."""
+    try:
+        with path.open("rb") as file:
+            if b"CSDAT" in file.read(8):
+                raise InputError(
+                    f"{path} is in cryoSPARC's compressed format. Export the particles, or save "
+                    "them in the NumPy format with cryosparc-tools."
+                )
+        records = np.load(path, mmap_mode="r", allow_pickle=False, max_header_size=2**20)
+    except OSError as error:
+        raise InputError(f"{path} cannot be read: {error.strerror}. Check the path.") from None
+    except (ValueError, EOFError, OverflowError):
+        records = None
+    if not isinstance(records, np.ndarray) or records.ndim != 1 or not records.dtype.names:
+        raise InputError(f"{path} is not a cryoSPARC table, or is cut short. Export it again.")
+    if not len(records):
+        raise InputError(f"{path} has no particles: its table is empty. Give another file.")
+    return np.array(records)
+
+
+def _fields(records: NDArray) -> tuple[str, ...]:
+    return records.dtype.names or ()
+
+
+def join(records: NDArray, other: NDArray) -> NDArray | None:
+    """Add the fields that only ``other`` has, by uid. None unless it has every particle."""
+    if "uid" not in _fields(records) or "uid" not in _fields(other):
+        return None
+    order = np.argsort(other["uid"])
+    rows = order[np.minimum(np.searchsorted(other["uid"][order], records["uid"]), len(other) - 1)]
+    if (other["uid"][rows] != records["uid"]).any():
+        return None
+    sources = dict.fromkeys(_fields(records), records)
+    sources |= dict.fromkeys([name for name in _fields(other) if name not in sources], other[rows])
+    joined = np.empty(len(records), [(name, held.dtype[name]) for name, held in sources.items()])
+    for name, held in sources.items():
+        joined[name] = held[name]
+    return joined
+
+
+def _poses(records: NDArray) -> dict[str, NDArray]:
+    from scipy.spatial.transform import Rotation
+
+    columns, fields = {}, _fields(records)
+    if "alignments3D/pose" in fields:
+        turns = Rotation.from_rotvec(records["alignments3D/pose"].astype(float))
+        columns |= dict(zip(ANGLES, euler_degrees(turns.inv().as_matrix()).T, strict=True))
+    for group in [g for g in ("alignments3D", "alignments2D") if f"{g}/shift" in fields][:1]:
+        # Shifts are in the pixels of the images that were aligned, which may have been binned.
+        unit = records[f"{group}/psize_A" if f"{group}/psize_A" in fields else "blob/psize_A"]
+        unit = np.where(unit > 0, unit, records["blob/psize_A"])
+        columns |= dict(zip(ORIGINS_A, records[f"{group}/shift"].T * unit, strict=True))
+    if "alignments3D/split" in fields:
+        columns["rlnRandomSubset"] = records["alignments3D/split"].astype(int) + 1
+    return columns
+
+
+def as_blocks(records: NDArray, path: Path) -> list[Block]:
+    fields = _fields(records)
+    for name in ("blob/path", "blob/idx", "blob/psize_A", "blob/shape"):
+        if name not in fields:
+            raise InputError(
+                f"{path} has no {name}, so it does not say where its images are. Give the job's "
+                "passthrough file with --passthrough, or export the particles."
+            )
+    try:
+        optics = {tag: records[name] for tag, name in _OPTICS.items() if name in fields}
+        optics["rlnImageSize"] = records["blob/shape"][:, 0]
+        groups, group = np.unique(np.column_stack([*optics.values()]), axis=0, return_inverse=True)
+        stacks = [name.decode().lstrip(">") for name in records["blob/path"].astype("S").tolist()]
+        places = zip(records["blob/idx"].tolist(), stacks, strict=True)
+        columns = {tag: records[name] for tag, name in _DEFOCUS.items() if name in fields}
+        columns |= {t: np.degrees(records[name]) for t, name in _RADIANS.items() if name in fields}
+        table = new_block(
+            "particles",
+            len(records),
+            rlnImageName=[f"{index + 1:06d}@{stack}" for index, stack in places],
+            rlnOpticsGroup=group.ravel() + 1,
+            **columns | _poses(records),
+        )
+    except (ValueError, TypeError, IndexError) as error:
+        raise InputError(f"{path} has a damaged field ({error}). Export it again.") from None
+    optics = dict(zip(optics, groups.T, strict=True)) | {"rlnImageSize": groups[:, -1].astype(int)}
+    return [optics_block(len(groups), **optics), table]
