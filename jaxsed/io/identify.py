@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from jaxsed._core.errors import InputError
-from jaxsed.io import beckman, fasta, mrc, openauc, particles, runs, structures
+from jaxsed.io import beckman, fasta, mrc, openauc, particles, runs, snapshots, structures
 from jaxsed.io.arrays import read_numbers
 
 _CURVE, _NMR = "jaxsed.io.curves:describe", "jaxsed.io.nmr.reading:describe"
@@ -58,6 +58,8 @@ def describe(path: str | os.PathLike) -> dict[str, Any]:
         return particles.describe(file)
     if file.suffix.lower() in mrc.SUFFIXES:
         return mrc.describe(file)
+    if snapshots.is_stack(file):
+        return snapshots.describe(file)
     if fasta.is_fasta(file):
         return fasta.describe(file)
     if structures.is_pool(file) and file.is_file():

@@ -6,6 +6,7 @@ import io
 import math
 import os
 import re
+import unicodedata
 from collections.abc import Callable, Sequence
 from functools import cached_property, partial
 from itertools import chain
@@ -30,6 +31,10 @@ _GROUP_MARKS = "' \xa0\u202f\u2019"
 Rows = Sequence[Sequence[Any]]
 
 
+def _plain(text: str) -> str:
+    return text if text.isascii() else unicodedata.normalize("NFKC", text)
+
+
 def _could_group(mark: str) -> re.Pattern:
     return re.compile(_GROUPED.format(mark))
 
@@ -43,10 +48,13 @@ def _decimal_mark(cells: list[Any], label: str) -> str:
         found = list(filter(decimal.fullmatch, sample))
         doubtful[mark] = list(filter(_could_group(mark).fullmatch, found))
         votes[mark] = len(found) - len(doubtful[mark])
-    if doubtful[","] and not any(votes.values()):
+    # 998 beside 1.002 suggests thousands.
+    near = (cell for cell in doubtful["."] if cell.startswith("1.0"))
+    mixed = any(near) and any(re.fullmatch(r"9\d\d", cell) for cell in sample)
+    if (doubtful[","] or mixed) and not any(votes.values()):
         raise InputError(
-            f"{label}: the comma in {doubtful[','][0]!r} may mark decimals or thousands. "
-            "Save the file with decimal points and without thousands separators."
+            f"{label}: the mark in {(doubtful[','] or doubtful['.'])[0]!r} may stand for decimals "
+            "or thousands. Save the file with decimal points and without thousands separators."
         )
     return "," if votes[","] > votes["."] else "."
 
@@ -59,7 +67,7 @@ def _number_reader(mark: str) -> Callable[[Any], float]:
     def untidy(cell: Any) -> float:
         if not isinstance(cell, str):
             return cell if type(cell) in (int, float) else math.nan
-        cell = cell.strip().replace("\N{MINUS SIGN}", "-")
+        cell = _plain(cell).strip().replace("\N{MINUS SIGN}", "-")
         try:
             return float(
                 cell.translate(plain) if grouped.fullmatch(cell) else cell.replace(mark, ".")
@@ -112,8 +120,8 @@ class Sheet:
         new = (known != np.roll(known, 1, axis=0)).any(axis=1) | ~known.any(axis=1)
         new[:_METADATA_ROWS] = True
         rows = np.flatnonzero(new).tolist()
-        worded = (r for r in rows if any(self.cell(r, c) for c in np.flatnonzero(~known[r])))
-        return {row: [cell[:200] for cell in self.text(row)] for row in worded}
+        worded = (r for r in rows if any(self.cell(r, int(c)) for c in np.flatnonzero(~known[r])))
+        return {row: [_plain(cell[:200]) for cell in self.text(row)] for row in worded}
 
     def text(self, row: int) -> list[str]:
         """The cells of a row, stripped. A row beyond the sheet has none."""

@@ -3,6 +3,7 @@
 from jaxsed.kernels.amides import amide_hydrogens, beta_carbons, shift_perturbation
 from jaxsed.kernels.boltzmann import boltzmann_profile
 from jaxsed.kernels.composition import protein_vbar
+from jaxsed.kernels.correlograms import decay_rate_per_s, field_correlations
 from jaxsed.kernels.debye import combine_partials, debye_profile, partial_profiles, solvent_factor
 from jaxsed.kernels.gilbert import GilbertBoundaries, gilbert_boundaries
 from jaxsed.kernels.hydrodynamics import (
@@ -16,6 +17,7 @@ from jaxsed.kernels.hydrodynamics import (
 from jaxsed.kernels.lamm.profiles import lamm_profiles, lamm_table, sample_lamm
 from jaxsed.kernels.lamm.table import LammTable
 from jaxsed.kernels.mass_action import equilibrium_um
+from jaxsed.kernels.melting import melt_curve
 from jaxsed.kernels.nitroxide import cloud_rates, label_cloud
 from jaxsed.kernels.paramagnetic import (
     fit_metal,
@@ -44,10 +46,12 @@ __all__ = [
     "cloud_rates",
     "combine_partials",
     "debye_profile",
+    "decay_rate_per_s",
     "diffusion_cm2_s",
     "dipolar_couplings",
     "equilibrium_um",
     "exposed_fraction",
+    "field_correlations",
     "fit_metal",
     "fit_tensor",
     "gilbert_boundaries",
@@ -55,6 +59,7 @@ __all__ = [
     "label_cloud",
     "lamm_profiles",
     "lamm_table",
+    "melt_curve",
     "molar_mass_kda",
     "partial_profiles",
     "pcs_basis",

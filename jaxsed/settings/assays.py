@@ -23,7 +23,7 @@ def names(value: Any) -> tuple[str, ...]:
 
 
 def _label_range(value: Any) -> tuple[str, str]:
-    parts = names(value.split(":") if isinstance(value, str) else value)
+    parts = list(names(value.split(":") if isinstance(value, str) else value))
     if len(parts) > 2:
         raise ValueError(f"{value!r} is not a range. Give FIRST:LAST, or one fraction.")
     return parts[0], parts[-1]

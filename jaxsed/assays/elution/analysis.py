@@ -158,7 +158,7 @@ def sec(source: str | os.PathLike | Export, **options: Any) -> SecResult:
     return SecResult(
         **provenance(
             label=label,
-            settings=vars(settings),
+            settings={"sec": vars(settings)},
             checksums={label: export.book.checksum},
             warnings=warnings,
             device="cpu",

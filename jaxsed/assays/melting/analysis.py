@@ -148,7 +148,7 @@ def dsf(source: str | os.PathLike | Export, **options: Any) -> DsfResult:
     return DsfResult(
         **provenance(
             label=label,
-            settings=vars(settings),
+            settings={"dsf": vars(settings)},
             checksums={label: export.book.checksum} | checksums,
             warnings=warnings,
         ),

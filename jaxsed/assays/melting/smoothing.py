@@ -88,7 +88,9 @@ def smooth(wells: list[Readings], degrees: float) -> list[Smooth]:
         grid = STEP * np.arange(math.ceil(x[0] / STEP - 0.5), math.floor(x[-1] / STEP + 0.5) + 1)
         fine = CubicSpline(x, [wells[number].signal for number in numbers], axis=1)(grid)
         size = min(_points(degrees), len(grid) - 1 | 1)
-        levels, slopes = (savgol_filter(fine, size, 2, deriv=n, delta=STEP) for n in (0, 1))
+        levels, slopes = (
+            np.asarray(savgol_filter(fine, size, 2, deriv=n, delta=STEP)) for n in (0, 1)
+        )
         for number, level, slope in zip(numbers, levels, slopes, strict=True):
             found[number] = Smooth(grid, level, slope)
     return [found[number] for number in range(len(wells))]

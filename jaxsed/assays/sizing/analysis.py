@@ -160,10 +160,11 @@ def dls(path: str | os.PathLike, **options: Any) -> DlsResult:
     failed = all({"no decay", "not converged"} & set(row["flags"]) for row in rows)
     failures = [said.pop(flag) for flag in ("no decay", "not converged") if failed and flag in said]
     prior = [str(prior) for prior in settings.prior]
+    arrays: Any = {name: series.padded([one.arrays[name] for one in samples]) for name in _ARRAYS}
     return DlsResult(
         **provenance(
             label=data.label,
-            settings=vars(settings) | {"prior": prior},
+            settings={"dls": vars(settings) | {"prior": prior}},
             checksums=data.checksums,
             failures=failures,
             warnings=[*warnings, *said.values(), *disagreements],
@@ -173,5 +174,5 @@ def dls(path: str | os.PathLike, **options: Any) -> DlsResult:
         radius_all_angles_nm=_over_angles(rows),
         prior=prior,
         prior_conflict=bool(disagreements),
-        **{name: series.padded([sample.arrays[name] for sample in samples]) for name in _ARRAYS},
+        **arrays,
     )

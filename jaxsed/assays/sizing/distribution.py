@@ -29,6 +29,8 @@ _QUIETEST = 3e-5
 _NEEDED = 16.0
 #: A small species with less of the intensity than this is beyond what a correlogram can show.
 _TRACE = 0.01
+#: A peak with this share of it needs no test.
+_MAJOR = 0.1
 
 
 class _LogRadius(Axis):
@@ -49,7 +51,8 @@ class Sizes(NamedTuple):
 
 
 def radius_axis(settings: Dls) -> Axis:
-    grid = np.linspace(*np.log(np.divide(settings.radius_range or _RADII_NM, _ORIGIN)), _POINTS)
+    low, high = np.log(np.divide(settings.radius_range or _RADII_NM, _ORIGIN))
+    grid = np.linspace(low, high, _POINTS)
     return _LogRadius("radius_nm", "nm", grid, np.full(_POINTS, _RESOLUTION))
 
 
@@ -100,14 +103,34 @@ def _trimmed(radii: NDArray, amounts: NDArray) -> Peak:
     return body._replace(intensity=float(amounts.sum()))
 
 
+def _credible(problem: _Linear, radii: NDArray, parts: list[NDArray], allowed: float) -> list[Peak]:
+    """A minor peak counts if no fit without its sizes keeps chi2 within ``allowed``."""
+    peaks = [_trimmed(radii, part) for part in parts]
+    if not peaks:
+        return []
+    total, strongest = sum(p.intensity for p in peaks), max(peaks, key=lambda p: p.intensity)
+    nearest = np.abs(np.log(radii[:, None] / [peak.radius_nm for peak in peaks])).argmin(axis=1)
+
+    def counts(number: int, peak: Peak) -> bool:
+        if peak.intensity >= _MAJOR * total:
+            return True
+        trace = peak.intensity < _TRACE * total and peak.radius_nm < strongest.radius_nm
+        # A little signal that never decays cannot be told from a drifting baseline.
+        drift = np.argmax(parts[number]) >= _POINTS - 2
+        others = (nearest != number) | (parts[number] == 0)
+        return not trace and not drift and problem.solve(others)[1] > allowed
+
+    return [peak for number, peak in enumerate(peaks) if counts(number, peak)]
+
+
 def size_distribution(
     curve: Correlogram, rate_nm_per_s: float, settings: Dls, expected: list[priors.Expected]
 ) -> Sizes:
     """``rate_nm_per_s`` is the decay rate of a sphere of radius 1 nm."""
     (t, y), axis = curve, radius_axis(settings)
     radii = _ORIGIN * np.exp(axis.grid)
-    delays: Any = pad(t, bucket(len(t), 256))
-    kernel = np.array(field_correlations(rate_nm_per_s / radii, delays))[:, : len(t)]
+    inputs: Any = rate_nm_per_s / radii, pad(t, bucket(len(t), 256))
+    kernel = np.array(field_correlations(*inputs))[:, : len(t)]
     # What has decayed before the first delay could be there in any amount.
     kernel *= kernel[:, :1] > 0.3
     problem, best, sigma = _unregularised(kernel, y)
@@ -122,22 +145,17 @@ def size_distribution(
         axis=axis,
         joint=NormalEquations(*on_host),
         best=best,
-        degrees_of_freedom=spare,
+        degrees_of_freedom=int(spare),
         inflation=inflation**0.5,
     )
     analysis = analyse(inversion, settings.solver(), expected)
     amounts = analysis.amounts * kernel.any(axis=1)
-    peaks = []
-    for row in analysis.values["peak_rows"]:
-        share = axis.share(row["radius_nm_low"], row["radius_nm_high"])
-        rise = problem.solve(share < 0.5)[1] - chi2
-        # A little signal that never decays cannot be told from a drifting baseline.
-        drift = np.argmax(amounts * share / axis.weights) == _POINTS - 1 and row["fraction"] < 0.1
-        if rise > _NEEDED * inflation * inversion.variance and amounts @ share > 0 and not drift:
-            peaks.append(_trimmed(radii, amounts * share))
-    strongest = max(peaks, key=lambda peak: peak.intensity, default=Peak(0.0))
-    least = _TRACE * sum(peak.intensity for peak in peaks)
-    peaks = [p for p in peaks if p.intensity >= least or p.radius_nm >= strongest.radius_nm]
+    shares = [
+        axis.share(row["radius_nm_low"], row["radius_nm_high"])
+        for row in analysis.values["peak_rows"]
+    ]
+    parts = [amounts * share for share in shares if amounts @ share > 0]
+    peaks = _credible(problem, radii, parts, chi2 + _NEEDED * inflation * inversion.variance)
     fit = (amounts @ kernel) ** 2
     fit += np.average(y - fit, weights=sigma**-2.0)
     density = amounts / (amounts.sum() + 1e-300) / axis.weights

@@ -3,13 +3,14 @@
 from typing import NamedTuple
 
 from jaxsed.io.exports.records import Records
-from jaxsed.io.exports.shapes import Bare, Columns, Long, Pick, Rows, Serial, Shape, Turned
+from jaxsed.io.exports.shapes import Bare, Columns, Pick, Turned
+from jaxsed.io.exports.stacks import Long, Rows, Serial
 
 
 class Layout(NamedTuple):
     name: str
     assay: str
-    shape: Shape | Records
+    shape: Columns | Bare | Turned | Long | Rows | Serial | Records
     #: what the lines with words have to hold, with a tab between cells
     marker: str = ""
     #: of the positions, if their title does not say
@@ -37,8 +38,8 @@ _DELAY = (
 _NO_SIGNAL = r"deriv|d\w*\W*/\s*dt|^(time|cycles?|steps?|readings?|index|#)(\W.*)?$"
 _NO_DETECTOR = (
     r"(?<![a-z])(cond(uctivity)?|pressure|temp(erature)?|ph|flow|log(book)?|inject(ion)?s?)"
+    r"(?![a-z])[^_:]*$|^volume"
 )
-r"(?![a-z])[^_:]*$|^volume"
 _NAME = (r"^well (position|location)$", r"^(well|capillary|position)$", r"^(sample|name|id)\b")
 _SAMPLE = (r"^sample([ _]?(name|id))?$",)
 _CHANNEL = (r"^(channel|filter|wavelength|dye|reporter|target( name)?)$",)
@@ -159,6 +160,7 @@ LAYOUTS = (
     Layout("plain table", "dls", Bare(_CORRELOGRAMS)),
     Layout("plain table", "dsf", Bare(_MELTS), r"\b[a-p]\d\d?\t[a-p]\d\d?\b|fluor|\brfu"),
     Layout("plain table", "sec", Bare(_ELUTIONS), r"\bm?au\b|absorbance|\ba2[168]\d\b|\buv\b"),
+    Layout("plain table", "dls", Bare(_CORRELOGRAMS), unlabelled=True),
     Layout("plain table", "dsf", Bare(_MELTS), unlabelled=True),
     Layout("plain table", "sec", Bare(_ELUTIONS), unlabelled=True),
 )

@@ -13,7 +13,7 @@ from jaxsed._core.errors import InputError
 from jaxsed.io.exports import unicorn
 from jaxsed.io.exports.layouts import LAYOUTS, SKIPPED_SHEETS, Layout
 from jaxsed.io.exports.records import Measurement, Records
-from jaxsed.io.exports.shapes import FEWEST_POINTS, Trace, search
+from jaxsed.io.exports.shapes import FEWEST_POINTS, Bare, Trace, search
 from jaxsed.io.sheets import MOST_BYTES, Book, Sheet, parse_sheets
 from jaxsed.io.text import read_bytes
 
@@ -44,14 +44,14 @@ def _in_celsius(trace: Trace) -> Trace:
     return trace._replace(x=trace.x - 273.15) if kelvin else trace
 
 
-def _is_melt(trace: Trace, titled: bool) -> bool:
+def _is_melt(trace: Trace, layout: Layout) -> bool:
     x = _in_celsius(trace).x
     low, high = np.quantile(x, [0.01, 0.99])
     ramp = max(np.argmax(x), len(x) - np.argmin(x[::-1]), len(x) - np.argmax(x)) >= FEWEST_POINTS
-    return bool(ramp and high - low >= 8 and high < 160 and (x.min() > 1 or titled) and low > -30)
+    return bool(ramp and high - low >= 8 and high < 160 and low > (1 if layout.unlabelled else -30))
 
 
-def _is_correlogram(trace: Trace, _: bool) -> bool:
+def _is_correlogram(trace: Trace, layout: Layout) -> bool:
     """Delays over several decades, and a signal of the order of 1 that does not rise."""
     x, y = trace.x[trace.x > 0], trace.y[np.isfinite(trace.y)]
     if len(x) < FEWEST_POINTS or len(y) < FEWEST_POINTS or np.median(np.diff(x)) <= 0:
@@ -59,14 +59,24 @@ def _is_correlogram(trace: Trace, _: bool) -> bool:
     early, late = np.median(y[: len(y) // 4]), np.median(y[-len(y) // 4 :])
     uneven = np.ptp(x) > 5 * len(x) * np.quantile(np.diff(x), 0.25)
     falls = early - late > 0.5 * np.ptp(np.quantile(y, [0.05, 0.95])) and early > y[len(y) // 2]
+    if isinstance(layout.shape, Bare) and not layout.unlabelled:
+        # Neither a title nor the user says so, and a scattering curve must not pass.
+        steps = np.diff(np.log(x))
+        return bool(
+            falls
+            and early < 2.2
+            and steps.min() > 0
+            and np.median(steps) > 0.03
+            and x[-1] > 1e4 * x[0]
+        )
     return bool(x.max() > 30 * x.min() and abs(early) < 3 and (uneven or falls))
 
 
-def _is_elution(trace: Trace, _: bool) -> bool:
+def _is_elution(trace: Trace, _: Layout) -> bool:
     return bool(np.mean(np.diff(trace.x) >= 0) > 0.9 and np.ptp(trace.x) > 0)
 
 
-_PLAUSIBLE: dict[str, Callable[[Trace, bool], bool]] = {
+_PLAUSIBLE: dict[str, Callable[[Trace, Layout], bool]] = {
     "dsf": _is_melt,
     "sec": _is_elution,
     "dls": _is_correlogram,
@@ -111,8 +121,7 @@ def _attempt(book: Book, sheets: list[tuple[Sheet, str]], layout: Layout) -> Exp
             continue
         found = _joined(list(layout.shape.traces(sheet)))
         curves = [trace for trace in found if len(trace.x) >= FEWEST_POINTS and not trace.labels]
-        titled = not layout.unlabelled
-        if any(_PLAUSIBLE[layout.assay](trace, titled) for trace in curves[:50]):
+        if any(_PLAUSIBLE[layout.assay](trace, layout) for trace in curves[:50]):
             traces += map(_in_celsius, found) if layout.assay == "dsf" else found
     return Export(book, layout, traces, records) if traces or records else None
 

@@ -16,7 +16,7 @@ from jaxsed.io.sheets import Sheet
 _PEAK = r"(?:range|peak|pk)\s*(\d+)"
 _ELEMENT = r"\[(\d+)\]"
 _NAME = (r"^sample ?name$", r"^(item|name)$", r"^well$", r"^(sample|measurement)$")
-_NO_SAMPLE = r"^(mean|s|%s|s.|min|max|std\.? ?dev\.?|rsd ?%?)( \d+-\d+)?$"
+_NO_SAMPLE = r"^(mean|average|total|sum|s|%s|s.|min|max|std\.? ?dev\.?|rsd ?%?)( \d+-\d+)?$"
 #: What a title means, once the number of its peak or element is taken out. The first match counts.
 _OF_SAMPLE = {
     "radius_nm": r"^(z-av\w*|(hydrodynamic |cumulant )?(radius|diameter)|rh?)\W*([dr]\.)?(nm\W*)?$",
@@ -59,7 +59,7 @@ class Measurement:
 
 
 class _Column(NamedTuple):
-    index: int
+    place: int
     meaning: str
     scale: float
 
@@ -81,8 +81,8 @@ def _columns(
 
 
 def _values(row: NDArray, columns: list[_Column]) -> dict[str, float]:
-    known = (column for column in columns[::-1] if not math.isnan(row[column.index]))
-    return {column.meaning: float(row[column.index] * column.scale) for column in known}
+    known = (column for column in columns[::-1] if not math.isnan(row[column.place]))
+    return {column.meaning: float(row[column.place] * column.scale) for column in known}
 
 
 class Records:
@@ -103,10 +103,10 @@ class Records:
             one = Measurement(given, _values(numbers, own))
             one.peaks = [_values(numbers, peaks[number]) for number in sorted(peaks)]
             for meaning, columns in arrays.items():
-                values = np.array([numbers[column.index] * column.scale for column in columns])
+                values = np.array([numbers[column.place] * column.scale for column in columns])
                 if np.isfinite(values).any():
                     one.arrays[meaning] = values
-            one.delay_title = titles[arrays["delay"][0].index] if "delay" in arrays else ""
+            one.delay_title = titles[arrays["delay"][0].place] if "delay" in arrays else ""
             if search(_NO_SAMPLE, given) or not (one.values or one.arrays or any(one.peaks)):
                 continue
             if not peaks and one.values.keys() & {"intensity", "mass"}:

@@ -1,4 +1,4 @@
-"""The few shapes in which instruments lay out curves. Each turns a sheet into traces."""
+"""The shapes in which curves stand side by side. Each turns a sheet into traces."""
 
 import re
 from collections.abc import Iterator
@@ -41,10 +41,20 @@ def columns_titled(titles: list[str], pattern: str) -> list[int]:
     return [column for column, title in enumerate(titles) if search(pattern, title)]
 
 
-def _headers(sheet: Sheet, pattern: str) -> Iterator[tuple[int, list[int], int]]:
+def _holds_units(sheet: Sheet, row: int, found: dict[int, list[int]]) -> bool:
+    """Whether it lies just below a header that is as wide, so that "ml" is no new title."""
+    if found.get(row - 1) != found[row]:
+        return False
+    above, own = (sum(map(bool, sheet.titles[each])) for each in (row - 1, row))
+    return above >= own
+
+
+def headers(sheet: Sheet, pattern: str) -> Iterator[tuple[int, list[int], int]]:
     """Each row with such titles, their columns, and the row where its table has to end."""
     found = [(row, columns_titled(titles, pattern)) for row, titles in sheet.titles.items()]
     found = [(row, columns) for row, columns in found if columns]
+    above = dict(found)
+    found = [(row, columns) for row, columns in found if not _holds_units(sheet, row, above)]
     for (row, columns), (stop, _) in pairwise([*found, (len(sheet.rows), [])]):
         yield row, columns, stop
 
@@ -107,7 +117,7 @@ class Columns(NamedTuple):
 
     def traces(self, sheet: Sheet) -> Iterator[Trace]:
         end = 0
-        for header, axes, stop in _headers(sheet, self.x):
+        for header, axes, stop in headers(sheet, self.x):
             heading = lines(sheet, max(end, header - _LONGEST_HEADING), header + 1)[::-1]
             for x, signals in self._groups(sheet, header, axes, stop):
                 rows = _data_rows(sheet, x, header + 1, stop)
@@ -143,13 +153,17 @@ class Columns(NamedTuple):
             trace = Trace(name, x, y * _factor(scale), x_title, sample, channel, unit)
             if search("fraction", name):
                 yield trace._replace(labels=tuple(sheet.cell(row, column) for row in rows))
-            elif len(x) >= FEWEST_POINTS and (np.isfinite(y).any() or _is_well(title, name)):
+            elif len(x) >= FEWEST_POINTS and (
+                np.isfinite(y).any() or _failed(title, sheet.cell(rows[0], column))
+            ):
                 yield trace
 
 
-def _is_well(title: str, name: str) -> bool:
-    """An empty column of such a name is a well that failed, and any other is no curve."""
-    return bool(title and search(rf"^({WELL}|(cap\.? ?|well ?|sample ?)?\d+)$", name))
+def _failed(title: str, first: str) -> bool:
+    """Whether a column without numbers is a curve that failed, rather than remarks."""
+    return bool(
+        title and (search(rf"^({WELL}|\d+)$", title) or search(r"^(\W*|#.*|n/?an?)$", first))
+    )
 
 
 def _factor(text: str) -> float:
@@ -192,90 +206,3 @@ class Turned(NamedTuple):
 def first_titled(titles: list[str], patterns: tuple[str, ...]) -> int | None:
     """The column of the first pattern that any title matches."""
     return next((found[0] for p in patterns if (found := columns_titled(titles, p))), None)
-
-
-class Long(NamedTuple):
-    """A row per reading. Each field lists the titles of its column, the best first."""
-
-    x: str
-    y: tuple[str, ...]
-    name: tuple[str, ...]
-    sample: tuple[str, ...] = ()
-    channel: tuple[str, ...] = ()
-
-    def traces(self, sheet: Sheet) -> Iterator[Trace]:
-        for header, (x, *_), stop in _headers(sheet, self.x):
-            titles = sheet.titles[header]
-            y, *keys = (first_titled(titles, patterns) for patterns in self[1:])
-            if y is None or keys[0] is None:
-                continue
-            # The next section of the same export has other columns.
-            sections = (r for r, cells in sheet.titles.items() if cells[0].startswith("["))
-            stop = min([stop, *(row for row in sections if row > header)])
-            rows = header + 1 + np.flatnonzero(~np.isnan(sheet.numbers[header + 1 : stop, x]))
-            words = [
-                [sheet.cell(row, key) for row in rows.tolist()]
-                if key is not None
-                else [""] * len(rows)
-                for key in keys
-            ]
-            curves: dict[tuple[str, ...], list[int]] = {}
-            for row, key in zip(rows.tolist(), zip(*words, strict=True), strict=True):
-                curves.setdefault(key, []).append(row)
-            if max(map(len, curves.values()), default=0) >= FEWEST_POINTS:
-                for (name, sample, channel), own in curves.items():
-                    at, signal = sheet.numbers[own, x], sheet.numbers[own, y]
-                    yield Trace(name, at, signal, titles[x], sample, channel)
-
-
-class Rows(NamedTuple):
-    """A row per curve, in one block for the positions and another for the signal."""
-
-    x: str  # a title at the top of each block
-    y: str
-
-    def _block(self, sheet: Sheet, pattern: str) -> dict[str, NDArray]:
-        for header, _, _ in _headers(sheet, pattern):
-            header += sheet.cell(header, 0).startswith("[")
-            titles = sheet.text(header)
-            first = min(columns_titled(titles, "reading"), default=1)
-            label = first_titled(titles, ("well (location|position)",)) or 0
-            found = {}
-            for row in range(header + 1, len(sheet.rows)):
-                if not np.isnan(sheet.numbers[row, 0]):
-                    found[sheet.cell(row, label)] = sheet.numbers[row, first:]
-                elif sheet.cell(row, 0):
-                    break
-            return found
-        return {}
-
-    def traces(self, sheet: Sheet) -> Iterator[Trace]:
-        positions, signals = self._block(sheet, self.x), self._block(sheet, self.y)
-        for name, x in positions.items() if signals else ():
-            y, known = signals.get(name, np.nan * x), ~np.isnan(x)
-            yield Trace(name, x[known], y[: len(x)][known])
-
-
-class Serial(NamedTuple):
-    """One column that holds each channel in turn. Header lines give a value per channel."""
-
-    count: str
-    rate: str  # points per second
-    scale: str
-    unit: str
-
-    def traces(self, sheet: Sheet) -> Iterator[Trace]:
-        rows = [next((row for row, _, _ in _headers(sheet, key)), None) for key in self]
-        if None in rows:
-            return
-        counts, rates, scales = (sheet.numbers[row, 1:] for row in rows[:3])
-        signal = sheet.numbers[~np.isnan(sheet.numbers[:, 0]), 0]
-        for channel in np.flatnonzero((counts > 0) & (rates > 0)).tolist():
-            y, signal = np.split(signal, [int(min(counts[channel], len(signal)))])
-            unit = sheet.cell(rows[3] or 0, channel + 1)
-            x = np.arange(len(y)) / rates[channel] / 60
-            if len(y) >= FEWEST_POINTS:
-                yield Trace(f"Channel {channel + 1}", x, y * scales[channel], "min", unit=unit)
-
-
-Shape = Columns | Bare | Turned | Long | Rows | Serial

@@ -15,12 +15,12 @@ from jaxsed.io.sheets import MOST_BYTES, Book, Sheet
 
 _END_RECORD, _END_RECORD_BYTES = b"PK\x05\x06", 22
 #: A serialised .NET array: a header that ends with its length and its type, then the values.
-_LENGTH_AT, _VALUES_AT = 22, 27
+_SERIALISED, _LENGTH_AT, _VALUES_AT = b"\x00\x01\x00\x00\x00\xff", 22, 27
 
 
 def _member(archive: zipfile.ZipFile, ending: str) -> bytes:
     for member in archive.infolist():
-        if member.filename.lower().endswith(ending.lower()):
+        if member.filename.lower().removesuffix(".zip").endswith(ending.lower()):
             if member.file_size > MOST_BYTES:
                 raise ValueError(f"{ending} is too large")
             return archive.read(member)
@@ -29,6 +29,8 @@ def _member(archive: zipfile.ZipFile, ending: str) -> bytes:
 
 def _floats(archive: zipfile.ZipFile, name: str) -> list[float]:
     raw = _member(archive, f"CoordinateData.{name}")
+    if not raw.startswith(_SERIALISED):
+        return np.frombuffer(raw, "<f4").tolist()
     count = int.from_bytes(raw[_LENGTH_AT : _LENGTH_AT + 4], "little")
     return np.frombuffer(raw, "<f4", count, _VALUES_AT).tolist()
 

@@ -60,7 +60,14 @@ def _draw_plate(figure: FigureBase, result: DsfResult) -> None:
                 at = corner[0] + (curve["tm"] - first) * scale[0]
                 marks.append([(at, place[1] + 0.17), (at, corner[1])])
         if not real and len(curves) <= 96:
-            axes.text(*(place + 0.06), curve["name"][:14], size=6, va="top", parse_math=False)
+            axes.text(
+                place[0] + 0.06,
+                place[1] + 0.06,
+                curve["name"][:14],
+                size=6,
+                va="top",
+                parse_math=False,
+            )
     for segments, color, width in (
         (marks, "white", 0.8),
         (lines, "black", 0.6),
@@ -74,7 +81,7 @@ def _draw_plate(figure: FigureBase, result: DsfResult) -> None:
     axes.set(xlim=(left, right), ylim=(bottom, top), frame_on=False)
     columns, rows = (np.arange(left, right), np.arange(top, bottom)) if real else (np.zeros(0),) * 2
     axes.set_xticks(columns + 0.5, [str(column + 1) for column in columns])
-    axes.set_yticks(rows + 0.5, [chr(65 + row) for row in rows])
+    axes.set_yticks(rows + 0.5, [chr(65 + int(row)) for row in rows])
     axes.tick_params(length=0, labelsize=8, labeltop=True, labelbottom=False)
     if len(known):
         label = "Shift of Tm (°C)" if shifted else "Tm (°C)"

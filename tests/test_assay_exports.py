@@ -1,0 +1,168 @@
+import io
+import zipfile
+
+import numpy as np
+import pytest
+
+import jaxsed
+from jaxsed.io.exports import chromatograms, melts
+from jaxsed.io.exports.opening import read
+from jaxsed.io.sheets import read_sheets
+
+T = np.arange(25.0, 45.0, 0.5)
+WELLS = {"A1": 1000.25 + T**2, "B2": 2000.5 - T}
+ROWS = list(zip(T, *WELLS.values(), strict=True))
+
+
+def lines(form, head="", rows=ROWS):
+    return head + "".join(form.format(*row) + "\n" for row in rows)
+
+
+WIDE = lines("{},{},{}", "Temperature,A1,B2\n")
+FORMS = {
+    "wide": WIDE,
+    "titled": "Run of 3 May\n\nOperator,me\n\n" + WIDE + "\nMean,1,2\n",
+    "decimal commas": WIDE.replace(",", ";").replace(".", ","),
+    "quoted commas": lines('"{}","{}","{}"', "Temp (°C),A1,B2\n").replace(".", ","),
+    "thousands": lines("{}\t{:,}\t{:,}", "T [C]\tA1\tB2\n"),
+    "spaces": lines("{:8} {:10} {:10}", "Temperature (C) A1 B2\n"),
+    "kelvin": lines("{},{},{}", "T (K),A1,B2\n", [(t + 273.15, a, b) for t, a, b in ROWS]),
+    "units row": lines("{},{},{}", "Temperature,A1,B2\n°C,RFU,RFU\n"),
+    "pairs": lines("{0},{1},{0},{2}", "Temp,A1,Temp,B2\n"),
+    "cycles": lines("7,{},9,{},{}", "Cycle,Temperature,Time (s),A1,B2\n"),
+    "untitled axis": lines("{},{},{}", ",A1,B2\n"),
+    "repeated header": lines(
+        "{},{},{}", lines("{},{},{}", "T,A1,B2\n", ROWS[:20]) + "T,A1,B2\n", ROWS[20:]
+    ),
+    "remark": WIDE.replace("\n30.0,", "\n# paused\n\n30.0,"),
+    "long": lines("A1,{0},{1}\nB2,{0},{2}", "well,temperature,value\n"),
+    "rows": "".join(
+        f"{name},{','.join(map(str, row))}\n" for name, row in ({"Temperature": T} | WELLS).items()
+    ),
+    "blocks": lines("\t1\t{1}\t{0}", "Segment  2 Plateau  1 Well  A1\n\tROX\n")
+    + lines("\t1\t{2}\t{0}", "Segment  2 Plateau  1 Well  B2\n\tROX\n"),
+}
+
+
+@pytest.mark.parametrize("form", FORMS)
+@pytest.mark.parametrize(("encoding", "newline"), [("utf-8", "\n"), ("utf-16", "\r")])
+def test_every_form_of_a_plate_reads_alike(tmp_path, form, encoding, newline):
+    (path := tmp_path / "plate.dat").write_text(FORMS[form], encoding, newline=newline)
+    traces = melts.select_channel(read(path, "dsf"), None).traces
+    assert [trace.name for trace in traces] == list(WELLS)
+    for trace in traces:
+        np.testing.assert_allclose([trace.x, trace.y], [T, WELLS[trace.name]])
+
+
+@pytest.mark.parametrize(
+    ("content", "cause"),
+    [
+        (b"", "is empty"),
+        (b"Temperature,A1\n", "no melting curves"),
+        (b">protein\nMKV\n", "no melting curves"),
+        (b"PK\x03\x04broken", "not a readable workbook"),
+        (b"\x11\x47\x11\x47....", "binary UNICORN"),
+        (lines("{0:.0f};1,{0:03.0f}", "Temperature;A1\n").encode(), "decimals or thousands"),
+        (
+            b"T;A1\n"
+            + b"".join(b"%d;%s\n" % (20 + n, b"1.002" if n % 2 else b"998") for n in range(20)),
+            "decimals or thousands",
+        ),
+        (lines("{},{}", "Volume (ml),UV (mAU)\n").encode(), "holds chromatograms"),
+    ],
+)
+def test_bad_files_say_why(tmp_path, content, cause):
+    (path := tmp_path / "file.csv").write_bytes(content)
+    with pytest.raises(jaxsed.InputError, match=cause):
+        read(path, "dsf")
+
+
+def test_a_ragged_sheet_past_the_limit_is_refused(tmp_path):
+    (path := tmp_path / "file.csv").write_text("1," * 10_000 + "\n" + "1,2\n" * 10_000)
+    with pytest.raises(jaxsed.InputError, match="cells"):
+        read_sheets(path).sheets[0].numbers  # noqa: B018
+
+
+def zipped(members):
+    with zipfile.ZipFile(buffer := io.BytesIO(), "w") as archive:
+        for name, content in members.items():
+            archive.writestr(name, content)
+    return buffer.getvalue()
+
+
+def test_a_unicorn_zip(tmp_path):
+    def array(values):
+        return (
+            b"\x00\x01\x00\x00\x00\xff".ljust(22, b"\x00")
+            + len(values).to_bytes(4, "little")
+            + b"\x0b"
+            + values.astype("<f4").tobytes()
+            + b"\x0b"
+        )
+
+    def events(kind, *pairs):
+        each = "<Event><EventVolume>{}</EventVolume><EventText>{}</EventText></Event>"
+        listed = lines(each, "", pairs)
+        return f'<EventCurve EventCurveType="{kind}"><Events>{listed}</Events></EventCurve>'
+
+    description = (
+        '<Chromatogram><Curves><Curve CurveDataType="UV"><Name>UV 1_280</Name><CurvePoints>'
+        "<BinaryCurvePointsFileName>Chrom.1_1_True</BinaryCurvePointsFileName></CurvePoints>"
+        f"</Curve></Curves><EventCurves>{events('Injection', (25, ''))}"
+        f"{events('Fraction', (30, 'A1'), (31, 'A2'))}</EventCurves></Chromatogram>"
+    )
+    points = zipped({"CoordinateData.Volumes": array(T), "CoordinateData.Amplitudes": array(T**2)})
+    path = tmp_path / "run.zip"
+    path.write_bytes(
+        zipped({"x/Chrom.1.Xml": description, "x/Chrom.1_1_True": points + bytes(70_000)})
+    )
+    export = read(path, "sec")
+    run = chromatograms.select_trace(export, None)
+    np.testing.assert_allclose([run.position, run.signal], [T - 25, T**2])
+    assert export.traces[-1].labels == ("A1", "A2")
+
+
+COUNTS = {
+    "dsf-dsfworld/*": 96,
+    "dsf-htsdsf/*.xlsx": 384,
+    "dsf-htsdsf/*2.txt": 6,
+    "dsf-htsdsf/*1.txt": 79,
+    "dsf-lightcycler/*": 384,
+    "dsf-opticon/*": 48,
+    "dsf-prometheus/*": 10,
+    "dsf-pychemelt/*": 47,
+    "dsf-quantstudio-da2/*": 39,
+    "dsf-thermott/*.txt": 96,
+    "dsf-thermott/*.csv": 11,
+    "sec-appia/*.asc": 2,
+    "sec-appia/*.txt": 3,
+    "sec-appia/*.arw": 1,
+    "sec-chromaplot/*": 1,
+    "sec-chromr/*.csv": 2,
+    "sec-chromr/*.txt": 5,
+    "sec-unicorn-xls/*": 1,
+    "dls-alv/0*": 1,
+    "dls-alv/7*": 8,
+    "dls-dynapro/*": 32,
+    "dls-raynals-eupl/*": 2,
+    "dls-zetasizer/*": 4,
+}
+
+
+@pytest.mark.parametrize("pattern", COUNTS)
+def test_every_public_export_is_recognised_and_analysed(reference, pattern):
+    files, assay = sorted(reference("data/assays").glob(pattern)), pattern[:3]
+    assert files
+    for file in files:
+        found = jaxsed.info(file)
+        assert (found["groups"][0]["assay"], found["count"]) == (assay, COUNTS[pattern])
+        result = getattr(jaxsed.assays, assay)(file)
+        assert result.converged
+        assert result.count == (1 if assay == "sec" else COUNTS[pattern])
+    for other in {"dsf", "sec", "dls"} - {assay}:
+        with pytest.raises(jaxsed.InputError, match=f"Use jaxsed assay {assay}"):
+            getattr(jaxsed.assays, other)(files[0])
+
+
+def test_a_scattering_curve_is_no_correlogram(reference):
+    assert jaxsed.info(reference("data/ensemble/saxs-sasbdb/SASDJQ4.dat"))["kind"] == "curves"
