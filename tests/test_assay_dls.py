@@ -116,8 +116,9 @@ def test_the_kernel_has_its_gradient_and_lowers_for_cuda():
 def test_the_instruments_cumulant_radii(run, reference):
     alv = assays.dls(reference("data/assays/dls-alv/080622_3_0027_0001.ASC"))
     assert alv.samples[0]["radius_nm"] == pytest.approx(149.42, rel=0.03)
-    angles = assays.dls(reference("data/assays/dls-alv/7_2021_MW002-030000_averaged.ASC"))
-    assert angles.radius_all_angles_nm == pytest.approx(63.98, abs=2)
+    for name in ("7_2021_MW002-030000_averaged.ASC", "7_2021_MW002-030001_averaged.ASC"):
+        angles = assays.dls(reference(f"data/assays/dls-alv/{name}"))
+        assert angles.radius_all_angles_nm == pytest.approx(63.98, abs=2)
     path = reference("data/assays/dls-zetasizer/chc_particleSize.txt")
     status, out, _ = run("assay", "dls", path, "--json")
     first, *others = json.loads(out)["samples"]

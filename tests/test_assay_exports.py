@@ -28,6 +28,9 @@ FORMS = {
     "spaces": lines("{:8} {:10} {:10}", "Temperature (C) A1 B2\n"),
     "kelvin": lines("{},{},{}", "T (K),A1,B2\n", [(t + 273.15, a, b) for t, a, b in ROWS]),
     "units row": lines("{},{},{}", "Temperature,A1,B2\n°C,RFU,RFU\n"),
+    "numbered rows": lines(
+        "{},{},{},{}", "No.,Degrees,A1,B2\n", [(n, *row) for n, row in enumerate(ROWS, 1)]
+    ),
     "pairs": lines("{0},{1},{0},{2}", "Temp,A1,Temp,B2\n"),
     "cycles": lines("7,{},9,{},{}", "Cycle,Temperature,Time (s),A1,B2\n"),
     "untitled axis": lines("{},{},{}", ",A1,B2\n"),

@@ -77,6 +77,12 @@ def test_the_default_window_ignores_baseline_and_air(trace):
     assert whole.window == pytest.approx([11.5 - 4.1 * 0.35, 14 + 4.1 * 0.35], abs=0.1)
 
 
+def test_a_reading_per_fraction_is_enough(trace):
+    result = assays.sec(trace(peak(100, 14.2, 0.5)[::100], V[::100]))
+    assert result.sec_r1 < 1e-3
+    assert result.peaks[0]["sigma"] == pytest.approx(0.5, rel=1e-3)
+
+
 def test_a_tailing_peak_is_one_species(trace):
     result = assays.sec(trace(100 * exponnorm.pdf(V, 1.0, 14, 0.3)))
     assert len(result.peaks) > 1

@@ -34,7 +34,11 @@ def _add(verb: str, settings: type[Settings], help: str, takes: str = _EXPORT) -
         if plate_map := chosen.get("plate_map"):
             running.input_target([Path(plate_map)], target, verb, overwrite)
         running.finish(
-            lambda _: getattr(jaxsed.assays, verb)(file, **chosen), target, overwrite, json
+            lambda _: getattr(jaxsed.assays, verb)(file, **chosen),
+            target,
+            overwrite,
+            json,
+            uses_jax=settings is not Sec,
         )
 
 

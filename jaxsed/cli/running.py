@@ -54,10 +54,16 @@ def input_target(inputs: list[Path], folder: Path | None, suffix: str, overwrite
 
 
 def finish(
-    analysis: Callable[[Progress], "Result"], folder: Path, overwrite: bool, json: bool
+    analysis: Callable[[Progress], "Result"],
+    folder: Path,
+    overwrite: bool,
+    json: bool,
+    *,
+    uses_jax: bool = True,
 ) -> None:
     """Run an analysis, save and print its result, and exit with its status."""
-    prepare_jax()
+    if uses_jax:
+        prepare_jax()
     with output.progress() as progress:
         result = analysis(progress)
         progress("Writing the report")

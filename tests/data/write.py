@@ -81,11 +81,21 @@ def crystallization():
     yield jaxsed.crystal.train([row | {"DS": 5 * (row["MW"] < 36)} for row in rows], folds=3)
 
 
+def instruments():
+    t, volume, delays = np.arange(25.0, 75), np.arange(8, 18, 0.1), np.geomspace(1, 1e5, 40)
+    melts = [(each, *1 / (1 + np.exp((np.array([50, 52]) - each) / 2))) for each in t]
+    yield jaxsed.assays.dsf(table("melts.txt", [("Temperature", "A1", "A2"), *melts]))
+    trace = 90 * np.exp(-3 * (volume - 14) ** 2) + 20 * np.exp(-3 * (volume - 12) ** 2)
+    yield jaxsed.assays.sec(table("run.txt", [("ml", "mAU"), *zip(volume, trace, strict=True)]))
+    rows = [("Delay(us)", "protein"), *zip(delays, 1 + np.exp(-delays / 40), strict=True)]
+    yield jaxsed.assays.dls(table("correlogram.txt", rows), wavelength=830, angle=90)
+
+
 if __name__ == "__main__":
     FOLDER.mkdir(exist_ok=True)
     with tempfile.TemporaryDirectory() as scratch:
         os.chdir(scratch)
-        for result in (*results(), *crystallization()):
+        for result in (*results(), *instruments(), *crystallization()):
             file = FOLDER / f"{result.kind.replace(' ', '-')}.h5"
             if not file.exists():
                 file.write_bytes((jaxsed.save(result, file.stem) / store.FILE_NAME).read_bytes())

@@ -66,7 +66,7 @@ class Stretch:
     def _refine(self, start: NDArray, held: tuple[float, float]) -> NDArray:
         """The first Gaussian's centre stays within ``held``."""
         at, weights, count = self._at, self._weights, (len(start) - 2) // 3
-        low = np.array([-np.inf, -np.inf, *[0, 0, 0.7 / len(at)] * count])
+        low = np.array([-np.inf, -np.inf, *[0, 0, 0.25 / len(at)] * count])
         high = np.array([np.inf, np.inf, *[5, 1, 0.5] * count])
         low[3], high[3] = held
 

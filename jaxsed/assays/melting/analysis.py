@@ -37,7 +37,7 @@ _FAINT = 0.01  # of the median transition on the plate
 def _rows(traces: list[Trace], settings: Dsf) -> tuple[list[Row], dict[str, str], list[str]]:
     """A row per well with its sample, the plate map's checksum, and warnings."""
     places = melts.wells([trace.name for trace in traces])
-    rows = [
+    rows: list[Row] = [
         {"name": trace.name, "well": place, "sample": trace.sample or None}
         | dict.fromkeys(_NUMBERS)
         | {"flags": ["unreadable"]}

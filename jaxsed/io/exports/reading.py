@@ -48,7 +48,12 @@ def _is_melt(trace: Trace, layout: Layout) -> bool:
     x = _in_celsius(trace).x
     low, high = np.quantile(x, [0.01, 0.99])
     ramp = max(np.argmax(x), len(x) - np.argmin(x[::-1]), len(x) - np.argmax(x)) >= FEWEST_POINTS
-    return bool(ramp and high - low >= 8 and high < 160 and low > (1 if layout.unlabelled else -30))
+    return bool(
+        ramp
+        and high - low >= 8
+        and high < 160
+        and (x.min() > 1 if layout.unlabelled else low > -30)
+    )
 
 
 def _is_correlogram(trace: Trace, layout: Layout) -> bool:

@@ -171,6 +171,18 @@ def _factor(text: str) -> float:
     return float(text.replace(",", ".")) if found else 1.0
 
 
+def _counts_rows(pair: NDArray) -> bool:
+    """Whether the first column only numbers the rows, and the second rises steadily."""
+    index, after = pair[np.isfinite(pair).all(axis=1)].T
+    if len(index) < FEWEST_POINTS or index[0] not in (0, 1) or (np.diff(index) != 1).any():
+        return False
+    return bool(
+        np.quantile(np.diff(after), 0.05) >= 0
+        and after[-1] > after[0]
+        and (np.diff(after) > 0).mean() > 0.3
+    )
+
+
 class Bare(NamedTuple):
     """`Columns` whose positions have no known title, and are the first column of numbers."""
 
@@ -182,6 +194,8 @@ class Bare(NamedTuple):
         filled = np.flatnonzero(2 * counts > max(counts.max(), FEWEST_POINTS))
         if len(filled) < 2:
             return
+        counted = len(filled) > 2 and _counts_rows(sheet.numbers[:, filled[:2]])
+        filled = filled[int(counted) :]
         x = int(filled[0])
         start = int(np.argmax(known[:, x] & known[:, x + 1 :].any(axis=1)))
         above = [row for row in sheet.titles if row < start and sheet.cell(row, filled[1])]

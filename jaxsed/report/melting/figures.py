@@ -132,7 +132,7 @@ def overview(result: DsfResult) -> Figure:
 def plates(result: DsfResult) -> list[Plate]:
     height = _plate_height(result)
     plate, curves = Figure(figsize=(9, height)), Figure(figsize=(9, 3.4))
-    plate.subplots_adjust(0.03, 0.03, 0.94, 1 - 0.3 / height)
+    plate.subplots_adjust(0.03, 0.03, 0.92, 1 - 0.3 / height)
     _draw_plate(plate, result)
     _draw_curves(curves.subplots(1, 2), result)
     curves.subplots_adjust(0.1, 0.15, 0.98, 0.94, wspace=0.3)
