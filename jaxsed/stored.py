@@ -32,6 +32,9 @@ _KINDS = {
     "assay dsf": "jaxsed.assays.results:DsfResult",
     "assay sec": "jaxsed.assays.results:SecResult",
     "assay dls": "jaxsed.assays.results:DlsResult",
+    "manifold diffusion": "jaxsed.manifold.results:DiffusionResult",
+    "manifold isomap": "jaxsed.manifold.results:IsomapResult",
+    "manifold gtm": "jaxsed.manifold.results:GtmResult",
     "xfel simulate": "jaxsed.xfel.truth:SimulateResult",
     "xfel sort": "jaxsed.xfel.results:SortResult",
     "xfel orient": "jaxsed.xfel.results:OrientResult",
@@ -87,7 +90,7 @@ def load(folder: str | os.PathLike) -> Any:
 
 def info(path: str | os.PathLike) -> dict[str, Any]:
     """What an input or a result holds: its ``kind``, its ``count`` of scans, and more."""
-    if store.find(path) is None:
+    if not store.is_result(path):
         return identify.describe(path)
     result = load(path)
     arrays = {name for name, value in vars(result).items() if isinstance(value, np.ndarray)}

@@ -64,9 +64,9 @@ def bucket(size: int, smallest: int) -> int:
     return smallest
 
 
-def fine_bucket(size: int) -> int:
-    """A multiple of 16 that holds ``size``, for arrays too large to pad by over an eighth."""
-    return whole_blocks(size, 2 ** max(size.bit_length() - 4, 4))
+def fine_bucket(size: int, large: int) -> int:
+    """As `bucket`, but in steps of a sixteenth from ``large`` on, where padding is costly."""
+    return bucket(size, 16) if size < large else whole_blocks(size, 2 ** (size.bit_length() - 5))
 
 
 def map_in_blocks(function: Callable[[_In], _Out], items: _In) -> _Out:

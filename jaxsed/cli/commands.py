@@ -12,6 +12,7 @@ from jaxsed.cli import (
     cryoem,
     crystal,
     ensemble,
+    manifold,
     nmr,
     output,
     pools,
@@ -30,6 +31,7 @@ app.add_typer(saxs.app, name="saxs")
 ensemble.app.command()(pools.sample)
 ensemble.app.command()(pools.predict)
 app.add_typer(ensemble.app, name="ensemble")
+app.add_typer(manifold.app, name="manifold")
 app.add_typer(assays.app, name="assay")
 app.add_typer(crystal.app, name="crystal")
 app.add_typer(cryoem.app, name="cryoem")

@@ -3,6 +3,7 @@
 import hashlib
 import math
 import os
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -27,7 +28,7 @@ class Snapshots:
                 f"{name} holds {kind} of shape {shape}. Give real numbers, with one snapshot along "
                 "the first axis."
             )
-        self.shape = shape[0], math.prod(shape[1:])
+        self.shape, self.ndim = (shape[0], math.prod(shape[1:])), len(shape)
         if self.shape[0] > MOST_SNAPSHOTS or self.shape[1] > MOST_FEATURES:
             raise InputError(
                 f"{name} has {self.shape[0]:,} snapshots of {self.shape[1]:,} values. The limits "
@@ -67,9 +68,8 @@ def _dataset(path: Path, name: str | None) -> h5py.Dataset:
     h5py.File(path, "r").visititems(lambda name, item: found.update({name: item}))
     sets = {n: d for n, d in found.items() if isinstance(d, h5py.Dataset) and d.shape}
     stacks = {n: d for n, d in sets.items() if d.ndim > 1 and d.dtype.kind in "fiub"} or sets
-    item = (
-        sets.get(name.strip("/")) if name else [*stacks.values()][0] if len(stacks) == 1 else None
-    )
+    only = next(iter(stacks)) if len(stacks) == 1 else ""
+    item = sets.get(name.strip("/") if name else only)
     if item is None:
         listed = ", ".join(f"{n} {d.shape}" for n, d in list(stacks.items())[:8]) or "no arrays"
         raise InputError(f"{path} holds {listed}. Name the one to use with --dataset.")
@@ -107,6 +107,13 @@ def open_snapshots(source: Any, dataset: str | None = None) -> Snapshots:
     return Snapshots(array.tocsr() if hasattr(array, "tocsr") else array)  # pyright: ignore
 
 
-def describe(path: str | os.PathLike) -> dict[str, Any]:
+def is_stack(path: Path) -> bool:
+    """A binary array that is no table, such as a stack of images."""
+    with suppress(InputError):
+        return path.suffix.lower() in (".npy", ".h5", ".hdf5") and open_snapshots(path).ndim > 2
+    return False
+
+
+def describe(path: Path) -> dict[str, Any]:
     count, features = open_snapshots(path).shape
-    return {"kind": "snapshots", "count": count, "groups": [{"values each": features}]}
+    return {"kind": "snapshots", "count": count, "groups": [{"values": features}]}

@@ -58,6 +58,17 @@ def find(path: str | os.PathLike) -> Path | None:
     return file if file.suffix.lower() == ".h5" and file.is_file() else None
 
 
+def is_result(path: str | os.PathLike) -> bool:
+    """False for another program's HDF5 file, unless it stands where a result should."""
+    if (file := find(path)) is None or file.name == FILE_NAME:
+        return file is not None
+    try:
+        with h5py.File(file, "r") as opened:
+            return str(opened.attrs.get("format")) == "jaxsed"
+    except (OSError, ValueError):
+        return True  # `read` names the damage
+
+
 def _datasets(file: h5py.File) -> dict[str, Any]:
     """Numbers that lie in the file itself. Links to other files are not followed."""
     names = [str(name) for name in file if isinstance(file.get(name, getlink=True), h5py.HardLink)]

@@ -59,7 +59,7 @@ def _covariance(source: Snapshots, frame: Frame, basis: NDArray | None) -> tuple
 def _scores(source: Snapshots, mean: NDArray, basis: NDArray) -> NDArray:
     frame, own = Frame(mean, Frame.around(source).unit), jnp.asarray(basis, jnp.float32)
     parts = [np.asarray(jnp.matmul(b, own, precision="highest")) for b in _blocks(source, frame)]
-    return np.concatenate(parts)[: len(source)] * np.float32(frame.unit)
+    return np.concatenate(parts, dtype=np.float32)[: len(source)] * np.float32(frame.unit)
 
 
 def compress(

@@ -25,6 +25,8 @@ class Kernel(NamedTuple):
     factors: NDArray  # each point's density to the power -alpha
     width: float | None  # if it is the same for all
     width_factor: float
+    reach: NDArray  # each point's squared distance to its last neighbour
+    k: int
 
 
 class Diffusion(NamedTuple):
@@ -36,10 +38,14 @@ class Diffusion(NamedTuple):
     def place(self, found: Neighbors, component: NDArray) -> NDArray:
         """Nystrom's extension: one step of the walk from each new point, within its component."""
         kernel, layout = self.kernel, self.layout
-        own = kernel.width_factor * local_widths(found.distances)
+        own = kernel.width_factor * local_widths(found.distances[:, : kernel.k])
         own = own if kernel.width is None else np.full(len(own), kernel.width)
         exponents = _exponents(found, own, kernel.widths.astype(float))
         exponents[layout.component[found.indices] != component[:, None]] = np.inf
+        # As in the graph, a pair has an edge if either would list the other.
+        exponents[:, kernel.k :][(found.distances > kernel.reach[found.indices])[:, kernel.k :]] = (
+            np.inf
+        )
         steps = np.exp(exponents.min(1, keepdims=True) - exponents) * kernel.factors[found.indices]
         steps /= steps.sum(1, keepdims=True)
         mean = np.einsum("nk,nkc->nc", steps, layout.coordinates[found.indices])
@@ -68,7 +74,9 @@ def weigh(neighbors: Neighbors, settings: Embedding, unit: float) -> tuple[Graph
     density = edges @ np.ones(len(rows), np.float32)
     factors = np.empty_like(density)
     factors[rows] = own = np.where(density > 0, density, 1) ** np.float32(-settings.alpha)
-    return Graph(scaled(edges, own), rows), Kernel(widths, factors, width, factor)
+    return Graph(scaled(edges, own), rows), Kernel(
+        widths, factors, width, factor, squared[:, -1].copy(), squared.shape[1]
+    )
 
 
 def diffuse(graph: Graph, kernel: Kernel, count: int, seed: int, progress: Progress) -> Diffusion:

@@ -52,17 +52,17 @@ class _Extension(NamedTuple):
 
     def __call__(self, new_points: Any) -> tuple[NDArray, NDArray]:
         old, new, layout = self.prepared.points, self.prepared.admit(new_points), self.model.layout
-        found = find(old, new, self.k, self.settings, silent)
+        k = min(2 * self.k, len(old)) if isinstance(self.model, Diffusion) else self.k
+        found = find(old, new, k, self.settings, silent)
         placed = np.empty((len(new), layout.coordinates.shape[1]))
         for at in range(0, len(new), _BLOCK):
             own = slice(at, at + _BLOCK)
-            near, nearest = (
-                Neighbors(found.indices[own], found.distances[own]),
-                found.indices[own, 0],
-            )
-            moved = self.model.place(near, layout.component[nearest])
-            known = (new[own] == old[nearest]).all(1, keepdims=True)
-            placed[own] = np.where(known, layout.coordinates[nearest], moved)
+            near = Neighbors(found.indices[own], found.distances[own])
+            placed[own] = self.model.place(near, layout.component[near.indices[:, 0]])
+            # An old point keeps its place. Rounding may list very close ones before it.
+            for rows in near.indices.T[:4]:
+                known = (new[own] == old[rows]).all(1)
+                placed[own][known] = layout.coordinates[rows[known]]
         return placed, layout.component[found.indices[:, 0]]
 
 

@@ -16,10 +16,12 @@ from jaxsed.manifold.points import Frame, as_source, framed
 from jaxsed.manifold.preparation import Prepared, common_fields, prepare
 from jaxsed.manifold.results import GtmResult
 from jaxsed.manifold.starts import Guesses
-from jaxsed.manifold.topography import Mixture, Trainer, locate, train
+from jaxsed.manifold.topography import Fit, Mixture, Trainer, locate
 from jaxsed.settings.manifold import Embedding
 
 _SAMPLE, _ROTATION_SAMPLE, _PREVIEW = 8192, 24_576, 3000
+#: In log-likelihood per point. A line fits a closed curve as well, and a gap of 5% costs this much.
+_CIRCLE_FAVOUR = 0.05
 
 
 def _counts(source: Snapshots, features: int) -> Prepared:
@@ -32,16 +34,16 @@ def _counts(source: Snapshots, features: int) -> Prepared:
     return Prepared(points, frame, None)
 
 
-def _latent(settings: Embedding, grid: Any, guesses: Guesses) -> Latent:
+def _latents(settings: Embedding, grid: Any, guesses: Guesses) -> list[Latent]:
+    """A curve that seems closed may only pass close to itself, so it is tried as a line too."""
     if grid is not None:
-        return latents.supplied(grid)
-    if (shape := settings.latent) is None:
-        if (count := settings.components or 2) > 3:
-            raise InputError("GTM maps to 1, 2 or 3 coordinates. Lower --components.")
-        shape = (
-            "circle" if count == 1 and guesses.closed() else ("line", "square", "cube")[count - 1]
-        )
-    return latents.standard(shape, settings.nodes)
+        return [latents.supplied(grid)]
+    if (count := settings.components or 2) > 3 and settings.latent is None:
+        raise InputError("GTM maps to 1, 2 or 3 coordinates. Lower --components.")
+    shapes = [settings.latent or ("line", "square", "cube")[count - 1]]
+    if count == 1 and settings.latent is None and guesses.closed():
+        shapes.append("circle")
+    return [latents.standard(shape, settings.nodes, guesses.extents) for shape in shapes]
 
 
 def _matching(name: str, values: Any, rows: int, columns: int | None = None) -> NDArray:
@@ -92,19 +94,24 @@ def fit(
         framed(roots := as_source(np.sqrt(sample)), Frame.around(roots)) if counts else sample,
         settings.seed,
     )
-    latent = _latent(settings, grid, guesses)
-    nodes, starts = latent.nodes, guesses.on(latent)
-    if start is not None:
-        starts = [
-            (np.arange(len(rows)), _matching("start", start, len(points), nodes.shape[1])[rows])
-        ]
-    if basis is None:
-        basis = latents.radial_basis(latent, settings.bases, len(points))
-    basis = _matching("basis", basis, len(nodes))
-    some = Trainer(sample, basis, counts)
-    every = some if len(sample) == len(points) else Trainer(points, basis, counts)
-    found = train(every, some, nodes, starts, progress)
 
+    def trained(latent: Latent) -> tuple[Latent, Trainer, Fit]:
+        own = latents.radial_basis(latent, settings.bases, len(points)) if basis is None else basis
+        trainer = Trainer(sample, _matching("basis", own, len(latent.nodes)), counts)
+        starts = guesses.on(latent)
+        if start is not None:
+            places = _matching("start", start, len(points), latent.nodes.shape[1])
+            starts = [(np.arange(len(rows)), places[rows])]
+        return latent, trainer, trainer.train(starts, latent.nodes, progress)
+
+    latent, trainer, found = max(
+        map(trained, _latents(settings, grid, guesses)),
+        key=lambda own: own[2].history[-1] + _CIRCLE_FAVOUR * (own[0].shape == "circle"),
+    )
+    if len(sample) < len(points):
+        found = Trainer(points, np.asarray(trainer.basis), counts).finish(found, progress)
+
+    nodes = latent.nodes
     means, node = locate(points, found.mixture, nodes)
     inner = np.asarray(jnp.exp(found.mixture.centers) if counts else found.mixture.centers)
     centers, pca = origin + unit * inner, prepared.compression

@@ -1,5 +1,6 @@
 """GTM's latent grids, their basis functions, and coordinates on them."""
 
+from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -18,7 +19,7 @@ SHAPES = {
     "cube": (3, 2197, 125),
     "rotations": (3, 4608, 160),
 }
-_MOST_ENTRIES = 2**27
+_MOST_ENTRIES, _NARROWEST = 2**27, 0.2
 
 
 class Latent(NamedTuple):
@@ -26,7 +27,7 @@ class Latent(NamedTuple):
     nodes: NDArray  # [node, axis]; an angle is its cosine and sine, a rotation its 9 entries
 
 
-def _nodes(shape: str, count: int) -> NDArray:
+def _nodes(shape: str, count: int, sides: NDArray) -> NDArray:
     from jaxsed.kernels import rotations
 
     if shape == "rotations":
@@ -34,14 +35,17 @@ def _nodes(shape: str, count: int) -> NDArray:
         return np.asarray(matrices, float).reshape(-1, 9)
     if shape == "sphere":
         return np.asarray(rotations.uniform_directions(count), float)
-    dimension, closed = SHAPES[shape][0], shape in ("circle", "torus")
-    steps = np.linspace(-1, 1, round(count ** (1 / dimension)), endpoint=not closed)
-    box = np.stack(np.meshgrid(*[steps] * dimension, indexing="ij"), -1).reshape(-1, dimension)
+    closed, density = shape in ("circle", "torus"), (count / sides.prod()) ** (1 / len(sides))
+    steps = [np.linspace(-s, s, max(round(density * s), 2), endpoint=not closed) for s in sides]
+    box = np.stack(np.meshgrid(*steps, indexing="ij"), -1).reshape(-1, len(sides))
     return np.exp(1j * np.pi * box).view(float) if closed else box
 
 
-def standard(shape: str, nodes: int | None) -> Latent:
-    return Latent(shape, _nodes(shape, nodes or SHAPES[shape][1]))
+def standard(shape: str, nodes: int | None, extents: Callable[[int], NDArray]) -> Latent:
+    """A flat grid takes the proportions of the data, which ``extents`` gives for a dimension."""
+    dimension, usual, _ = SHAPES[shape]
+    sides = extents(dimension) if shape in ("square", "cube") else np.ones(dimension)
+    return Latent(shape, _nodes(shape, nodes or usual, np.fmax(sides / sides[0], _NARROWEST)))
 
 
 def supplied(grid: Any) -> Latent:

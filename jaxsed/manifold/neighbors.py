@@ -1,5 +1,6 @@
 """The nearest neighbours of every point: exactly, or to a measured recall."""
 
+import functools
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
@@ -14,9 +15,11 @@ from jaxsed.manifold.points import Frame, as_source, framed
 from jaxsed.manifold.probing import Found
 from jaxsed.manifold.tiling import TILE, Tiling, partition, tile
 from jaxsed.settings.manifold import Search
-from jaxsed.solvers.neighbors import CHUNK
+from jaxsed.solvers.neighbors import chunk_size
 
-_SAMPLE, _MOST_REPAIRS = 256, 2048
+_SAMPLE = probing.WIDE
+_PRECISION = 1e-3  # of the squared distance to the last neighbour, or float64 is used
+_STRAY = 2.0  # a ratio of squared distances to the last neighbour
 #: Pairs times (features + 64) up to which all pairs take under about 0.2 s.
 _SMALL = 2e10
 
@@ -43,28 +46,43 @@ def _exhaustive(data: Tiling, queries: Tiling, k: int, progress: Progress = sile
     return probing.search(data, queries, k, probing.reachable_tiles(data, None), progress)
 
 
-def _probes_for(ranks: NDArray, recall: float) -> int:
+def _probes_for(ranks: NDArray, recall: float, chunk: int) -> int:
     """The fewest tiles at which the sample's recall exceeds the aim by three standard errors."""
-    count = whole_blocks(int(np.quantile(ranks, recall)), CHUNK)
-    while (shares := (ranks <= count).mean(1)).mean() - 3 * shares.std() / len(
-        ranks
-    ) ** 0.5 < recall:
-        count += whole_blocks(count // 16 + 1, CHUNK)
-    return count
+    count = whole_blocks(int(np.quantile(ranks, recall)), chunk)
+    while True:
+        shares = (ranks <= count).mean(1)
+        if shares.mean() - 3 * shares.std() / len(ranks) ** 0.5 >= recall:
+            return count
+        count += whole_blocks(count // 16 + 1, chunk)
 
 
-def _repair(data: _Side, queries: _Side, found: Found) -> None:
-    """Search everything for points whose last neighbour lives in a much denser place.
+def _repair(data: _Side, queries: _Side, found: Found, progress: Progress) -> None:
+    """Search everything for points that lack neighbours, or list some from a much denser place.
 
     They may be strays of a small cluster, and would join it to a cluster that it does not touch.
+    The likeliest go first, in growing batches, for as long as some turn out to be such strays.
     """
-    last, rows = found[0][:, -1], found[1][:, -1]
-    excess = last / np.maximum(last[rows], 1e-30) if data is queries else np.zeros(len(last))
-    suspects = np.flatnonzero((excess > 2) & (rows >= 0))
-    suspects = suspects[np.argsort(-excess[suspects])[:_MOST_REPAIRS]]
-    if len(again := np.append(suspects, np.flatnonzero(rows < 0))):
-        own = probing.scattered(queries.points[again])
-        found[0][again], found[1][again] = _exhaustive(data.tiling, own, found[0].shape[1])
+    (squared, rows), done, batch = found, np.zeros(len(found[0]), bool), _SAMPLE
+
+    def redo(chosen: NDArray) -> None:
+        own, done[chosen] = probing.scattered(queries.points[chosen]), True
+        squared[chosen], rows[chosen] = _exhaustive(data.tiling, own, squared.shape[1])
+
+    if len(short := np.flatnonzero(rows[:, -1] < 0)):
+        redo(short)
+    while data is queries:
+        last = squared[:, -1].copy()
+        dense = functools.reduce(
+            np.minimum, (last[own] for own in rows.T[:: len(rows.T) // 16 + 1])
+        )
+        suspects = np.flatnonzero((last > _STRAY * dense) & ~done)
+        if not len(chosen := suspects[np.argsort(dense[suspects] / last[suspects])[:batch]]):
+            return
+        redo(chosen)
+        if not (last[chosen] > _STRAY * squared[chosen, -1]).any():
+            return
+        batch *= 2
+        progress("Checking the neighbours of small clusters")
 
 
 def _euclidean(
@@ -76,7 +94,9 @@ def _euclidean(
     sample = np.random.default_rng(settings.seed).choice(count, _SAMPLE, replace=False)
     truth = _exhaustive(data.tiling, probing.scattered(queries.points[sample]), k)
     ranks = probing.probe_ranks(data.tiling, queries.tiling, sample, truth[1])
-    probes = _probes_for(ranks, settings.recall if settings.recall < 1 else 0.7)
+    probes = _probes_for(
+        ranks, settings.recall if settings.recall < 1 else 0.7, chunk_size(data.tiling.tiles)
+    )
     if probes > len(data.tiling.members) / (1.2 if settings.recall < 1 else 8):
         return _exhaustive(data.tiling, queries.tiling, k, progress), 1.0
 
@@ -85,8 +105,7 @@ def _euclidean(
     if settings.recall == 1:
         plan = probing.reachable_tiles(data.tiling, np.sqrt(found[0][:, -1]))
         return probing.search(data.tiling, queries.tiling, k, plan, progress), 1.0
-    with np.errstate(invalid="ignore", over="ignore"):
-        _repair(data, queries, found)
+    _repair(data, queries, found, progress)
     # A neighbour that ties with the true last one is as good.
     tied = found[0][sample] <= truth[0][:, -1:] * (1 + 1e-5)
     hits = tied | (found[1][sample, :, None] == truth[1][:, None]).any(2)
@@ -109,6 +128,11 @@ def find(
     data = _side(points, random)
     asking = data if queries is None else _side(queries, random)
     found, recall = _euclidean(data, asking, k + (queries is None), settings, progress)
+    rounding = data.tiling.rounding[found[1][:, 0] if queries is not None else slice(None)]
+    if points.dtype != float and (rounding > _PRECISION * found[0][:, -1]).any():
+        del data, asking, found
+        wide = None if queries is None else queries.astype(float)
+        return find(points.astype(float), wide, k, settings, progress)
     squared, rows = _without_self(found) if queries is None else found
     return Neighbors(rows, squared, recall, data.tiling.order)
 

@@ -1,4 +1,4 @@
-"""Snapshots as the float32 points that the search works on."""
+"""Snapshots as the centred points that the search works on."""
 
 from typing import NamedTuple
 
@@ -10,6 +10,9 @@ from jaxsed.io.snapshots import Snapshots
 from jaxsed.io.snapshots import open_snapshots as as_source
 
 __all__ = ["Frame", "as_source", "distinct", "framed", "sampled"]
+
+#: With this few values float64 costs little, and neighbours are often too close for float32.
+_FEW = 8
 
 
 def sampled(source: Snapshots, runs: int = 32) -> NDArray:
@@ -39,11 +42,12 @@ def framed(source: Snapshots, frame: Frame, start: int = 0, stop: int | None = N
             f"The new points have {source.shape[1]} values each, but the first had "
             f"{len(frame.origin)}."
         )
-    points = np.empty((len(range(len(source))[start:stop]), source.shape[1]), np.float32)
+    real = float if source.shape[1] <= _FEW else np.float32
+    points = np.empty((len(range(len(source))[start:stop]), source.shape[1]), real)
     step = max(2**17 // source.shape[1], 16)
     for at in range(0, len(points), step):
         block = source[start + at : start + min(at + step, len(points))]
-        own = block - frame.origin.astype(np.float32 if block.dtype == np.float32 else float)
+        own = block - frame.origin.astype(real if block.dtype == real else float)
         own = own if frame.unit == 1 else own.astype(float) / frame.unit
         if max(own.max(), -own.min()) > 1e9:
             row = start + at + np.abs(own).max(1).argmax()
@@ -58,11 +62,13 @@ def framed(source: Snapshots, frame: Frame, start: int = 0, stop: int | None = N
 def distinct(points: NDArray) -> tuple[NDArray, NDArray] | None:
     """If any points are equal: the first row of each kind, and each row's place among those."""
     random = np.random.default_rng(0)
-    factors = random.integers(0, 2**63, points.shape[1], np.uint64) * 2 + 1
+    factors = random.integers(0, 2**63, 2 * points.shape[1], np.uint64) * 2 + 1
 
     def hashes(columns: slice) -> NDArray:
         blocks = (points[at : at + 4096, columns] + 0 for at in range(0, len(points), 4096))
-        return np.concatenate([block.view(np.uint32) @ factors[columns] for block in blocks])
+        return np.concatenate(
+            [(w := own.view(np.uint32)) @ factors[: w.shape[1]] for own in blocks]
+        )
 
     if np.diff(np.sort(hashes(slice(None, None, max(points.shape[1] // 8, 1))))).all():
         return None

@@ -10,8 +10,9 @@ from jaxsed._core.blocking import bucket, in_blocks, on_cpu, pad, whole_blocks
 from jaxsed._core.progress import Progress
 from jaxsed.manifold.tiling import TILE, Tiling, tile
 from jaxsed.solvers import neighbors as solver
-from jaxsed.solvers.neighbors import CHUNK, Tiles
+from jaxsed.solvers.neighbors import Tiles
 
+WIDE = 256  # queries in a `scattered` tile
 #: Squared distances and rows [query, k], in the queries' own order. A missing row is -1.
 Found = tuple[NDArray, NDArray]
 #: From a batch of query tiles and their members: the tiles to search, and how many of them count.
@@ -26,6 +27,7 @@ def _batches(data: Tiling, queries: Tiling) -> Iterator[tuple[Tiles, NDArray]]:
     """The last batch is filled with tiles that have no members."""
     slots, features = data.tiles.bias.size, data.tiles.centers.shape[1]
     size = 16 if on_cpu() else int(np.clip(min(2**30 // slots, 2**19 // features), 16, 1024))
+    size = size if queries.members.shape[1] == TILE else 1
     blocks = in_blocks(np.arange(len(queries.members), dtype=np.int32), size)
     for index, chosen in enumerate(blocks):
         members = pad(queries.members[index * size :][:size] + 1, size) - 1
@@ -51,7 +53,7 @@ def search(data: Tiling, queries: Tiling, k: int, plan: Plan, progress: Progress
 
 def nearest_tiles(data: Tiling, count: int) -> Plan:
     """The ``count`` tiles whose centres are nearest."""
-    width = min(bucket(count, 4 * CHUNK), len(data.tiles.centers))
+    width = min(bucket(count, 32), len(data.tiles.centers))
 
     def plan(batch: Tiles, members: NDArray) -> tuple[jax.Array, NDArray]:
         probes = _top_k(solver.tile_distances(data.tiles, batch.centers), width)[1]
@@ -77,8 +79,8 @@ def reachable_tiles(data: Tiling, radii: NDArray | None) -> Plan:
 
 def scattered(points: NDArray) -> Tiling:
     """Tiles of a few queries that need not lie together."""
-    members = pad(np.arange(1, len(points) + 1, dtype=np.int32), whole_blocks(len(points), TILE))
-    return tile(points, members.reshape(-1, TILE) - 1)
+    members = pad(np.arange(1, len(points) + 1, dtype=np.int32), whole_blocks(len(points), WIDE))
+    return tile(points, members.reshape(-1, WIDE) - 1)
 
 
 def probe_ranks(data: Tiling, queries: Tiling, sample: NDArray, found: NDArray) -> NDArray:

@@ -8,7 +8,7 @@ import scipy.linalg
 from numpy.typing import NDArray
 from scipy.sparse import csgraph, csr_array
 
-from jaxsed._core.blocking import fine_bucket, pad, whole_blocks
+from jaxsed._core.blocking import bucket, fine_bucket, pad, whole_blocks
 from jaxsed.solvers.eigen import Coarse, eigenpairs
 from jaxsed.solvers.sparse import SparseRows
 
@@ -50,7 +50,7 @@ def sparse_rows(matrix: csr_array, rows: int | None = None) -> SparseRows:
     counts = np.maximum(-(-(lengths - slabs * width) // _PIECE), 0)
     owners = np.repeat(np.arange(len(lengths), dtype=np.int32), counts)
     ranks = np.arange(len(owners)) - (np.cumsum(counts) - counts)[owners]
-    size = whole_blocks(len(owners) + 1, max(len(first) // 8, 1))
+    size = bucket(len(owners), max(len(first) // 4, 1))
     spans = pad(first[owners] + slabs * width + _PIECE * ranks, size), pad(end[owners], size)
     rest = [pad(owners, size), *_entries(matrix, *spans, _PIECE)]
     return SparseRows(*main, *map(jnp.asarray, rest))
@@ -58,7 +58,7 @@ def sparse_rows(matrix: csr_array, rows: int | None = None) -> SparseRows:
 
 def _coarse(matrix: csr_array, root: NDArray, rows: int, block: int) -> Coarse:
     """Patches grow along strong edges, from nodes at even steps through the graph's order."""
-    count = min(fine_bucket(max(min(int(2 * rows**0.5), _MOST_PATCHES), 4 * block)), len(root))
+    count = min(max(min(int(2 * rows**0.5), _MOST_PATCHES), 4 * block), len(root))
     seeds = np.linspace(0, len(root) - 1, count).astype(int)
     lengths = csr_array((1 / np.maximum(matrix.data, 1e-30), matrix.indices, matrix.indptr))
     nearest = csgraph.dijkstra(lengths, indices=seeds, min_only=True, return_predecessors=True)[2]
@@ -72,7 +72,7 @@ def _coarse(matrix: csr_array, root: NDArray, rows: int, block: int) -> Coarse:
 
 def _sparse(matrix: csr_array, root: NDArray, count: int, seed: int) -> Modes:
     """In float32, and on from there in float64 if the spectrum is too crowded for that."""
-    rows, block = fine_bucket(len(root)), whole_blocks(count + max(count // 4, 4), 8)
+    rows, block = fine_bucket(len(root), 2**14), whole_blocks(count + max(count // 4, 4), 8)
     coarse = _coarse(matrix, root, rows, block)
     noise = np.random.default_rng(seed).random((len(root), block), np.float32) - 0.5
     vectors = coarse.expand(jnp.eye(len(coarse.values), block)) + pad(noise, rows) / rows**0.5
@@ -110,7 +110,7 @@ def scaled(matrix: csr_array, factors: NDArray) -> csr_array:
 
 
 def walk_modes(weights: csr_array, count: int, *, seed: int = 0) -> Modes:
-    """The first ``count`` modes for symmetric weights. It is fastest if neighbours come together."""
+    """The first ``count`` modes for symmetric weights; fastest if neighbours come together."""
     root = np.sqrt(weights @ np.ones(len(weights.indptr) - 1))
     matrix, size = scaled(weights, 1 / root), len(root)
     small = size <= max(_DENSE, 8 * count)

@@ -1,22 +1,24 @@
 """First guesses of where snapshots lie on a latent grid, which decide where GTM ends up."""
 
 from collections.abc import Iterator
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 from scipy.spatial import KDTree
 
 from jaxsed._core.progress import silent
+from jaxsed.manifold.compression import compress
 from jaxsed.manifold.diffusion import diffuse, weigh
 from jaxsed.manifold.geodesics import unfold
-from jaxsed.manifold.graph import Layout
+from jaxsed.manifold.graph import Graph, Layout
 from jaxsed.manifold.latent import Latent
 from jaxsed.manifold.neighbors import find
 from jaxsed.settings.manifold import Embedding
 
 _TURNS, _STEPS, _PROBES = 12, 12, 300
-#: Isomap's second eigenvalue over its first is 1 on a closed curve, and near 0 on an open one.
-_CLOSED = 0.4
+#: The second rate of diffusion over the first is 1 on a closed curve, and 4 on an open one.
+_CLOSED = 2.5
 
 
 class Guesses:
@@ -24,26 +26,33 @@ class Guesses:
 
     def __init__(self, points: NDArray, seed: int) -> None:
         self.points, self.settings = points, Embedding(seed=seed)
-        k = min(int(np.clip(len(points) // 100, 10, 30)), len(points) - 1)
+        k = min(int(np.clip(len(points) // 50, 15, 30)), len(points) - 1)
         self.neighbors = find(points, None, k, self.settings, silent)
-        few = {name: getattr(self.neighbors, name)[:, :10] for name in ("indices", "distances")}
-        self.closest = self.neighbors._replace(**few)
+
+    def _diffusion(self, count: int, **kernel_options: Any) -> Layout:
+        """An edge counts by the neighbours that its ends share, as one between sheets has few."""
+        (edges, rows), kernel = weigh(self.neighbors, Embedding(**kernel_options), 1.0)
+        graph = Graph(edges.multiply((edges @ edges).power(2)).tocsr(), rows)
+        return diffuse(graph, kernel, count, self.settings.seed, silent).layout
 
     def _isomap(self, count: int) -> Layout:
-        return unfold(self.closest, count, max(100, 2 * count), 1.0, silent).layout
+        return unfold(self.neighbors, count, max(100, 2 * count), 1.0, silent).layout
+
+    def extents(self, count: int) -> NDArray:
+        return np.sqrt(self._isomap(count).eigenvalues[0])
 
     def closed(self) -> bool:
-        values = self._isomap(2).eigenvalues[0]
-        return bool(values[1] > _CLOSED * values[0])
+        first, second = 1 - self._diffusion(2).eigenvalues[0]
+        return bool(second < _CLOSED * first)
 
     def _embeddings(self, count: int, latent: Latent) -> Iterator[tuple[NDArray, NDArray]]:
-        graph, kernel = weigh(self.neighbors, self.settings, 1.0)
-        layouts = [diffuse(graph, kernel, count, self.settings.seed, silent).layout]
+        layouts = [self._diffusion(count)]
+        if latent.shape in ("line", "circle"):
+            # This kernel slights the sparse points between turns that nearly touch.
+            layouts.append(self._diffusion(count, width="ferguson", width_factor=1.2, alpha=0))
         for layout in layouts + [self._isomap(count)] * (latent.shape != "rotations"):
             yield (rows := np.flatnonzero(layout.component == 0)), layout.coordinates[rows]
         if latent.shape != "rotations":
-            from jaxsed.manifold.compression import compress
-
             scores = compress(self.points, min(count, *self.points.shape)).scores
             yield np.arange(len(scores)), np.pad(scores, [(0, 0), (0, count - scores.shape[1])])
 
@@ -56,7 +65,11 @@ class Guesses:
 
 def _fitted(places: NDArray, latent: Latent, seed: int) -> NDArray:
     if latent.shape in ("line", "square", "cube"):
-        return 2 * places.argsort(0).argsort(0) / max(len(places) - 1, 1) - 1
+        ranks = places.argsort(0).argsort(0) / max(len(places) - 1, 1)
+        return (2 * ranks - 1) * latent.nodes.max(0)
+    if latent.shape == "circle":
+        ranks = np.arctan2(places[:, 1], places[:, 0]).argsort().argsort()
+        return np.exp(2j * np.pi * ranks / len(ranks)).view(float).reshape(-1, 2)
     places = (places - places.mean(0)) / np.maximum(places.std(0), 1e-30)
     if latent.shape == "rotations":
         import jax

@@ -1,5 +1,6 @@
 """Cutting points into compact tiles of equal size, which the search treats as units."""
 
+import math
 from collections.abc import Iterator
 from typing import NamedTuple
 
@@ -19,6 +20,7 @@ _BLOCK, _SKETCH = 4096, 64
 class Tiling(NamedTuple):
     members: NDArray  # [tile, slot]: rows of the points, or -1
     tiles: Tiles  # with empty tiles after these
+    rounding: NDArray  # the usual error of squared distances to each point, from nearby
 
     @property
     def order(self) -> NDArray:
@@ -41,7 +43,7 @@ def _halves(points: NDArray, rows: NDArray, size: int) -> Iterator[NDArray]:
     sample = points[:: max(len(points) // 256, 1)]
     sample = sample - sample.mean(0)
     direction = sample[np.einsum("ij,ij->i", sample, sample).argmax()]
-    for _ in range(3):
+    for _ in range(2):
         direction = (sample @ (direction / (np.abs(direction).max() or 1))) @ sample
     cut = len(rows) * (parts // 2) // parts
     order = np.argpartition(points @ (direction / (np.abs(direction).max() or 1)), cut)
@@ -79,7 +81,7 @@ def _leading_axes(points: NDArray, random: np.random.Generator) -> NDArray:
 
 
 def partition(points: NDArray, random: np.random.Generator) -> NDArray:
-    """The `Tiling.members` of centred float32 points."""
+    """The `Tiling.members` of centred points."""
     if points.shape[1] > 2 * _SKETCH and len(points) > 16 * _SKETCH:
         points = points @ _leading_axes(points, random)
     parts = [part for rows in _cells(points, random) for part in _halves(points[rows], rows, TILE)]
@@ -89,20 +91,29 @@ def partition(points: NDArray, random: np.random.Generator) -> NDArray:
     return members
 
 
+def _aligned(shape: tuple[int, ...], real: np.dtype) -> NDArray:
+    """Zeros that JAX can use on a CPU without copying them."""
+    space = np.zeros(math.prod(shape) + 16, real)
+    return space[-space.ctypes.data % 64 // real.itemsize :][: math.prod(shape)].reshape(shape)
+
+
 def tile(points: NDArray, members: NDArray) -> Tiling:
-    """Gather centred float32 points into the given tiles."""
-    count = fine_bucket(len(members) + 1)
+    """Gather centred points into the given tiles, in their own precision."""
+    count, real = fine_bucket(len(members) + 1, 256), points.dtype
     centers = np.zeros((count, points.shape[1]))
-    offsets = np.zeros((count, TILE, points.shape[1]), np.float32)
-    bias = np.full((count, TILE), np.inf, np.float32)
+    offsets = _aligned((count, members.shape[1], points.shape[1]), real)
+    bias, rounding = np.full(offsets.shape[:2], np.inf, real), np.empty(len(points), np.float32)
     step = max(_BLOCK // points.shape[1], 1)
     for at in range(0, len(members), step):
         own = slice(at, min(at + step, len(members)))
-        filled, block = members[own] >= 0, points[members[own]]
-        middle = (filled / filled.sum(1, keepdims=True)).astype(np.float32)[:, None] @ block
+        filled, block = members[own] >= 0, offsets[own]
+        points.take(members[own], 0, block, "wrap")
+        middle = (filled / filled.sum(1, keepdims=True)).astype(real)[:, None] @ block
         block -= middle
         block[~filled] = 0
-        squares = np.einsum("tsd,tsd->ts", block, block) + 2 * (block @ middle.mT)[..., 0]
-        centers[own], offsets[own] = middle[:, 0], block
-        bias[own] = np.where(filled, squares, np.inf)
-    return Tiling(members, Tiles(as_float64(centers), *jax.device_put((offsets, bias))))
+        squares = np.vecdot(block, block)
+        centers[own] = middle[:, 0]
+        bias[own] = np.where(filled, squares + 2 * (block @ middle.mT)[..., 0], np.inf)
+        sizes = np.sqrt(squares) * (np.sqrt(squares) + np.linalg.norm(middle, axis=2))
+        rounding[members[own][filled]] = 2 * np.finfo(real).eps * sizes[filled]
+    return Tiling(members, Tiles(as_float64(centers), *jax.device_put((offsets, bias))), rounding)

@@ -69,7 +69,7 @@ def locate(points: NDArray, mixture: Mixture, nodes: NDArray) -> tuple[NDArray, 
 
 
 class Trainer:
-    """The steps for one set of float32 points, which are centred unless they are counts."""
+    """The steps for one set of points, which are centred unless they are counts."""
 
     def __init__(self, points: NDArray, basis: NDArray, counts: bool) -> None:
         self.points, self.basis, self.counts = points, jnp.asarray(basis), counts
@@ -113,17 +113,13 @@ class Trainer:
                 progress(f"GTM step {len(history)}")
         return fit
 
+    def train(
+        self, guesses: Iterable[tuple[NDArray, NDArray]], nodes: NDArray, progress: Progress
+    ) -> Fit:
+        """Try each guess of rows and their places, and follow the likeliest to its end."""
+        trials = [self.improve(self.start(*own, nodes), _TRIAL_STEPS, progress) for own in guesses]
+        return self.improve(max(trials, key=lambda own: own.history[-1]), _MOST_STEPS, progress)
 
-def train(
-    every: Trainer,
-    sample: Trainer,
-    nodes: NDArray,
-    guesses: Iterable[tuple[NDArray, NDArray]],
-    progress: Progress,
-) -> Fit:
-    """Try each guess on the sample, follow the likeliest to its end, and finish on every point."""
-    trials = [sample.improve(sample.start(*own, nodes), _TRIAL_STEPS, progress) for own in guesses]
-    fit = sample.improve(max(trials, key=lambda own: own.history[-1]), _MOST_STEPS, progress)
-    if every is sample:
-        return fit
-    return every.improve(fit._replace(history=[]), _MOST_LARGE_STEPS, progress)
+    def finish(self, fit: Fit, progress: Progress) -> Fit:
+        """Go on from the fit of a sample of these points."""
+        return self.improve(fit._replace(history=[]), _MOST_LARGE_STEPS, progress)

@@ -44,10 +44,11 @@ class Eigenpairs(NamedTuple):
 
 
 class _State(NamedTuple):
-    basis: Array  # the Ritz vectors, then the last step's directions
+    basis: Array  # [vector, row]: the Ritz vectors, then the last step's directions
     image: Array  # L basis
     values: Array
     residuals: Array
+    roughness: Array  # how many times further off than the block's end the residuals' modes lie
     iterations: Array
 
 
@@ -64,7 +65,7 @@ def _whitening(gram: Array, floor: float) -> Array:
 
 def _rayleigh_ritz(basis: Array, image: Array, block: int) -> tuple[Array, Array]:
     """The best values, and the combinations that give their vectors and then their steps."""
-    gram, energy = (_dot(basis.T, each).astype(jnp.float64) for each in (basis, image))
+    gram, energy = (_dot(basis, each.T).astype(jnp.float64) for each in (basis, image))
     white = _whitening(gram, 1e3 * float(jnp.finfo(basis.dtype).eps))
     unused = jnp.diag(4.0 * (white == 0).all(0))
     values, vectors = jnp.linalg.eigh(white.T @ energy @ white + unused)
@@ -120,44 +121,48 @@ def eigenpairs(
 ) -> Eigenpairs:
     """Refine a block of vectors, a few more than ``count``, in the precision of ``start``.
 
-    A value's error is taken as its squared residual over its gap to the block's last value. It
-    must fall below ``tolerance``, and below 1e-4 of the distance of value ``count`` from 1. The
-    iteration stops short of that if the residuals reach rounding. Rows of zeros may pad the
-    matrix, if they are zero in ``start`` too.
+    A value's error is taken as its squared residual over the gap to the modes that make up that
+    residual. It must fall below ``tolerance``, and below 1e-4 of the distance of value ``count``
+    from 1. The iteration stops short of that if the residuals reach rounding. Rows of zeros may
+    pad the matrix, if they are zero in ``start`` too.
     """
-    block, rounding = start.shape[1], 10 * float(jnp.finfo(start.dtype).eps)
+    block, real = start.shape[1], start.dtype
 
-    def allowed(values: Array) -> Array:
-        error = jnp.minimum(tolerance, 1e-4 * jnp.abs(values[count - 1]))
-        return jnp.sqrt(error * jnp.maximum(values[-1] - values[:count], error))
-
-    def residual_vectors(basis: Array, image: Array, values: Array) -> Array:
-        return image[:, :block] - basis[:, :block] * values.astype(start.dtype)
+    def unsettled(state: _State, rounding: float) -> Array:
+        error = jnp.minimum(tolerance, 1e-4 * jnp.abs(state.values[count - 1]))
+        gaps = jnp.maximum((state.values[-1] - state.values) * state.roughness, error)
+        return (state.residuals > jnp.maximum(jnp.sqrt(error * gaps), rounding))[:count].any()
 
     def unfinished(state: _State) -> Array:
-        large = state.residuals[:count] > jnp.maximum(allowed(state.values), rounding)
-        return large.any() & (state.iterations < max_iterations)
+        going = unsettled(state, 10 * float(jnp.finfo(real).eps))
+        return going & (state.iterations < max_iterations)
+
+    def residual_vectors(basis: Array, image: Array, values: Array) -> Array:
+        return image[:block] - basis[:block] * values.astype(real)[:, None]
+
+    def directions(state: _State) -> tuple[Array, Array]:
+        vectors = residual_vectors(state.basis, state.image, state.values)
+        vectors = (vectors / jnp.maximum(state.residuals, 1e-30)[:, None]).T
+        new = _precondition(matrix, coarse, vectors, state.values[-1])
+        # The product is about 1 over the typical eigenvalue of L in each residual.
+        slowness = 2 * state.values[-1] * (new * vectors).sum(0)
+        return new, 1 / jnp.clip(slowness, 0.01, 1)
 
     def iterate(state: _State) -> _State:
-        vectors = residual_vectors(state.basis, state.image, state.values)
-        vectors /= jnp.maximum(state.residuals, 1e-30).astype(start.dtype)
-        new = lax.cond(
-            state.iterations == 0,
-            lambda: start,
-            lambda: _precondition(matrix, coarse, vectors, state.values[-1]),
-        )
-        new -= _dot(state.basis, _dot(state.basis.T, new))
-        basis = jnp.hstack([state.basis, new])
-        image = jnp.hstack([state.image, new - multiply(matrix, new)])
+        first = state.iterations == 0
+        new, roughness = lax.cond(first, lambda _: (start, state.roughness), directions, state)
+        new -= _dot(state.basis.T, _dot(state.basis, new))
+        basis = jnp.vstack([state.basis, new.T])
+        image = jnp.vstack([state.image, (new - multiply(matrix, new)).T])
         values, mixing = _rayleigh_ritz(basis, image, block)
-        basis, image = _dot(basis, mixing), _dot(image, mixing)
-        norms = jnp.linalg.norm(residual_vectors(basis, image, values), axis=0)
-        return _State(basis, image, values, norms, state.iterations + 1)
+        basis, image = (_dot(mixing.T.astype(real), each) for each in (basis, image))
+        norms = jnp.linalg.norm(residual_vectors(basis, image, values), axis=1)
+        return _State(basis, image, values, norms, roughness, state.iterations + 1)
 
-    empty = jnp.zeros((len(start), 2 * block), start.dtype)
-    first = _State(empty, empty, jnp.ones(block), jnp.ones(block, start.dtype), jnp.asarray(0))
+    empty, ones = jnp.zeros((2 * block, len(start)), real), jnp.ones(block)
+    first = _State(empty, empty, ones, ones.astype(real), ones, jnp.asarray(0))
     last = lax.while_loop(unfinished, iterate, first)
-    converged = (last.residuals[:count] <= jnp.maximum(allowed(last.values), 1e-14)).all()
+    converged = ~unsettled(last, 1e-14) & jnp.isfinite(last.residuals).all()
     return Eigenpairs(
-        1 - last.values, last.basis[:, :block], last.residuals, converged, last.iterations
+        1 - last.values, last.basis[:block].T, last.residuals, converged, last.iterations
     )

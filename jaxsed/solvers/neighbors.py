@@ -10,8 +10,7 @@ from jaxtyping import Array, Bool, Float, Int
 
 from jaxsed._core.blocking import on_cpu
 
-#: Tiles of candidates per product. A key's last bits hold which of them it came from.
-CHUNK = 8
+_TAGS = 8  # a key's last bits hold which tile of a chunk it came from
 _NEVER = 0x7F800000  # the bits of infinity
 
 
@@ -19,7 +18,7 @@ class Tiles(NamedTuple):
     """Points as offsets from their tile's centre, which keeps short distances precise."""
 
     centers: Float[Array, "tile feature"]  # float64
-    offsets: Float[Array, "tile slot feature"]  # float32
+    offsets: Float[Array, "tile slot feature"]
     #: ``|offset|^2 + 2 offset.center``, or infinity in an empty slot
     bias: Float[Array, "tile slot"]
 
@@ -27,6 +26,11 @@ class Tiles(NamedTuple):
 class Nearest(NamedTuple):
     squared: Float[Array, "... k"]  # ascending
     slots: Int[Array, "... k"]  # counted through all tiles; -1 where there is none
+
+
+def chunk_size(tiles: Tiles) -> int:
+    """Tiles of candidates per product, which fit into a CPU's cache."""
+    return _TAGS if tiles.centers.shape[1] <= 128 else _TAGS // 2
 
 
 def _dot(a: Array, b: Array) -> Array:
@@ -59,7 +63,7 @@ def within_reach(
 
     def advance(own: Tiles, others: Tiles) -> Array:
         """How far each point [own, slot, other] lies toward the others, times their distance."""
-        home, away = (each.centers.astype(jnp.float32) for each in (own, others))
+        home, away = (each.centers.astype(own.offsets.dtype) for each in (own, others))
         lengths = jnp.sqrt(_norms(own.offsets))[..., None]
         rounding = 1e-5 * lengths * (jnp.sqrt(_norms(home))[:, None, None] + jnp.sqrt(_norms(away)))
         return _dot(own.offsets, away.T) - _dot(own.offsets, home[..., None]) + rounding
@@ -76,7 +80,7 @@ def _insert(best: tuple[Array, Array], offered: Array, tiles: Array) -> tuple[Ar
     def step(state: tuple[Array, ...]) -> tuple[Array, ...]:
         keys, slots, offered, least = state
         at = jnp.where(offered == least, slot, len(offered)).min(0)
-        found = tiles[least % CHUNK] * len(offered) + at
+        found = tiles[least % _TAGS] * len(offered) + at
         earlier = jnp.concatenate([jnp.full_like(keys[:1], -1), keys[:-1]])
         moved = jnp.where(earlier <= least, found, jnp.concatenate([slots[:1], slots[:-1]]))
         offered = jnp.where(slot == at, _NEVER, offered)
@@ -114,23 +118,25 @@ def search_tiles(
     ``probes`` lists distinct tiles, best nearest first, and whole chunks of it are searched.
     """
 
+    size = chunk_size(tiles)
+
     def group(own: tuple[Array, Array, Array]) -> Nearest:
         points, probes, count = own
         wide = points.astype(jnp.float64).T
-        narrow, norms = -2 * points.astype(jnp.float32).T, (wide * wide).sum(0)
+        narrow, norms = -2 * points.astype(tiles.offsets.dtype).T, (wide * wide).sum(0)
 
         def chunk(index: Array, best: tuple[Array, Array]) -> tuple[Array, Array]:
-            chosen = probes.reshape(-1, CHUNK)[index]
+            chosen = probes.reshape(-1, size)[index]
             centers, offsets, bias = (part[chosen] for part in tiles)
-            base = (_norms(centers)[:, None] + norms - 2 * _dot(centers, wide)).astype(jnp.float32)
+            base = (_norms(centers)[:, None] + norms - 2 * _dot(centers, wide)).astype(bias.dtype)
             cross = _dot(offsets.reshape(-1, len(wide)), narrow).reshape(*bias.shape, -1)
-            squared = jnp.maximum(cross + bias[..., None] + base[:, None], 0)
+            squared = jnp.maximum(cross + bias[..., None] + base[:, None], 0).astype(jnp.float32)
             # Floats that are not negative sort as their bits do.
-            bits = lax.bitcast_convert_type(squared, jnp.int32) & (2**31 - CHUNK)
-            return _merge(best, bits | jnp.arange(CHUNK, dtype=jnp.int32)[:, None, None], chosen)
+            bits = lax.bitcast_convert_type(squared, jnp.int32) & (2**31 - _TAGS)
+            return _merge(best, bits | jnp.arange(size, dtype=jnp.int32)[:, None, None], chosen)
 
         empty = [jnp.full((k, len(points)), value, jnp.int32) for value in (_NEVER, -1)]
-        keys, slots = lax.fori_loop(0, -(-count // CHUNK), chunk, (empty[0], empty[1]))
-        return Nearest(lax.bitcast_convert_type(keys & -CHUNK, jnp.float32).T, slots.T)
+        keys, slots = lax.fori_loop(0, -(-count // size), chunk, (empty[0], empty[1]))
+        return Nearest(lax.bitcast_convert_type(keys & -_TAGS, jnp.float32).T, slots.T)
 
     return lax.map(group, (queries, probes, counts), batch_size=None if on_cpu() else len(counts))

@@ -91,11 +91,20 @@ def instruments():
     yield jaxsed.assays.dls(table("correlogram.txt", rows), wavelength=830, angle=90)
 
 
+def embeddings():
+    random = np.random.default_rng(0)
+    angles = random.uniform(0, 2 * np.pi, 60)
+    ring = np.column_stack([np.cos(angles), np.sin(angles)]) + random.normal(0, 0.05, (60, 2))
+    yield jaxsed.manifold.diffusion_map(np.vstack([ring, ring[:30] + 9]), n_components=3)
+    yield jaxsed.manifold.isomap(ring, n_components=2)
+    yield jaxsed.manifold.gtm(ring, latent="circle", nodes=24)
+
+
 if __name__ == "__main__":
     FOLDER.mkdir(exist_ok=True)
     with tempfile.TemporaryDirectory() as scratch:
         os.chdir(scratch)
-        for result in (*results(), *instruments(), *crystallization()):
+        for result in (*results(), *embeddings(), *instruments(), *crystallization()):
             file = FOLDER / f"{result.kind.replace(' ', '-')}.h5"
             if not file.exists():
                 file.write_bytes((jaxsed.save(result, file.stem) / store.FILE_NAME).read_bytes())
