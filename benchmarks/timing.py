@@ -58,11 +58,11 @@ def public_data(name: str, field: str = "auc") -> Path:
     return Path(folder, "data", field, name)
 
 
-def command_line(name: str, *arguments: object, runs: int = 4) -> None:
+def command_line(name: str, *arguments: object, runs: int = 4, output: Path | None = None) -> None:
     """Time a jaxsed command with an empty compilation cache, then again. POSIX only."""
     with tempfile.TemporaryDirectory() as scratch:
         command = [sys.executable, "-m", "jaxsed", *map(str, arguments)]
-        command += ["-o", f"{scratch}/out", "--overwrite"]
+        command += ["-o", str(output or f"{scratch}/out"), "--overwrite"]
         environment = os.environ | {"JAX_COMPILATION_CACHE_DIR": f"{scratch}/cache"}
         times, memory = [], 0
         for _ in range(runs):

@@ -11,6 +11,7 @@ import jax.numpy as jnp
 from jax import lax
 from jaxtyping import Array, Float, Inexact
 
+from jaxsed._core.fusion import finished
 from jaxsed.kernels.rotations import compose, vector_to_matrix
 
 Volume = Float[Array, "side side side"]
@@ -85,9 +86,10 @@ def refine_poses(
 
     def step(_: int, poses: Array) -> Array:
         points = [axis + len(volume) // 2 for axis in slice_coordinates(poses, q)]
-        nearest = _flat(volume.shape, [axis + 0.5 for axis in points], 0)
-        mean = baseline * interpolate(volume, points)
-        turns = [_take(rate, nearest) for rate in rates]
+        nearest = finished(_flat(volume.shape, [axis + 0.5 for axis in points], 0))
+        mean, turns = finished(
+            (baseline * interpolate(volume, points), [_take(rate, nearest) for rate in rates])
+        )
         total = mean.sum(-1, keepdims=True)
         drift = jnp.stack([jnp.sum(mean * turn, -1) for turn in turns], -1) / total
         slope = jnp.stack([jnp.sum(counts * turn, -1) for turn in turns], -1) - photons * drift
@@ -106,6 +108,6 @@ def refine_poses(
         move = jnp.stack([jnp.sum(minor * slope, -1) for minor in minors], -1)
         move /= jnp.maximum(jnp.sum(minors[0] * rows[0], -1, keepdims=True), 1e-9 * size)
         move *= reach / jnp.sqrt(jnp.maximum(jnp.sum(move**2, -1, keepdims=True), reach**2))
-        return compose(poses, vector_to_matrix(-move))
+        return compose(poses, finished(vector_to_matrix(finished(-move))))
 
     return lax.fori_loop(0, steps, step, poses)

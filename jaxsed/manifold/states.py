@@ -79,8 +79,8 @@ def find_states(
     Noise alone spreads coordinates too, so the caller's own test says whether the sample
     ``varies``. Without one, it does if a single Gaussian is not the best mixture. A continuum has
     one label, unless a number of ``states`` is asked for: that many are then returned, and
-    ``kind`` still says what the data show. Between states, the density falls to a ``valley`` of that
-    share of the lower peak.
+    ``kind`` still says what the data show. Between states, the density falls to a ``valley`` of
+    that share of the lower peak.
     """
     points = np.asarray(coordinates, float).reshape(len(coordinates), -1)
     points = (points - points.mean(0)) / max(points.std(0).max(), 1e-300)

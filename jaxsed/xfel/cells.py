@@ -98,3 +98,9 @@ def excess_variance(counts: NDArray, shares: NDArray) -> tuple[NDArray, NDArray]
     inverse = np.divide(1, shares, out=np.zeros_like(shares), where=shares > 0)
     pairs = np.sum(counts * (counts - 1) * inverse, -1) / (photons * (photons - 1))
     return pairs - 1, np.sqrt(2 * counts.shape[-1]) / photons
+
+
+def spiky(counts: NDArray, cells: Cells) -> NDArray:
+    """Frames with far more contrast than most, as from a streak or a Bragg peak."""
+    variance, error = excess_variance(counts, cells.baseline / cells.baseline.sum())
+    return variance > 8 * max(np.median(variance), 0.05) + 8 * error

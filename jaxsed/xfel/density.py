@@ -14,8 +14,8 @@ from jaxsed._core.blocking import bucket, on_cpu
 from jaxsed.manifold.shells import shell_means, voxel_radii
 from jaxsed.solvers.phasing import Phased, retrieve_phases
 
-#: The amplitudes are tapered to exp(-this) at the limit, so that the density does not ring.
-_TAPER = 1.5
+#: Amplitudes are tapered until those at the limit are this share of those half way out.
+_EDGE = 0.2
 
 
 class Density(NamedTuple):
@@ -68,6 +68,14 @@ def _aligned(spectrum: NDArray, reference: NDArray, weights: NDArray) -> NDArray
     return max(candidates, key=lambda own: np.vdot(reference * weights, own).real)
 
 
+def _taper(moduli: NDArray, measured: NDArray, radii: NDArray) -> float:
+    """The exponent of a Gaussian at radius 1: enough that the density does not ring."""
+    middle, edge = (moduli[measured & (np.abs(radii - at) < 0.1)] for at in (0.5, 0.9))
+    if not len(middle) or not len(edge):
+        return 1.5
+    return float(np.clip(np.log(edge.mean() / middle.mean() / _EDGE) / (0.9**2 - 0.5**2), 0, 2))
+
+
 def phase(intensity: NDArray, reach: float, oversampling: float, starts: int, seed: int) -> Density:
     """From centred intensities out to ``reach`` voxels. Those that are NaN are left free.
 
@@ -77,9 +85,8 @@ def phase(intensity: NDArray, reach: float, oversampling: float, starts: int, se
     side = bucket(2 * int(reach) + 4, 24)
     radii, values = voxel_radii((side,) * 3), resized(intensity, side, np.nan)
     measured = np.isfinite(values) & (radii <= reach)
-    moduli = np.sqrt(np.where(measured, values, 0) / np.nanmax(values)) * np.exp(
-        -_TAPER * (radii / reach) ** 2
-    )
+    moduli = np.sqrt(np.where(measured, values, 0) / np.nanmax(values))
+    moduli *= np.exp(-_taper(moduli, measured, radii / reach) * (radii / reach) ** 2)
     half = (..., slice(side // 2 + 1))
     given = (
         fft.ifftshift(each)[half]

@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from jaxsed._core.progress import Progress
-from jaxsed.xfel.cells import Cells, excess_variance
+from jaxsed.xfel.cells import Cells, spiky
 from jaxsed.xfel.mixture import Mixture, Placed
 from jaxsed.xfel.survey import Survey, evenly, robust_spread
 
@@ -14,12 +14,6 @@ FEWEST_FRAMES = 100
 #: A fit must explain this share of the variance of patterns about their radial profile.
 LEAST_EXPLAINED = 0.5
 _MOST_FRAMES, _SWEPT_FRAMES = 8192, 15_000
-
-
-def spiky(counts: NDArray, cells: Cells) -> NDArray:
-    """Frames with far more contrast than most, as from a streak or a Bragg peak."""
-    variance, error = excess_variance(counts, cells.baseline / cells.baseline.sum())
-    return variance > 8 * max(np.median(variance), 0.05) + 8 * error
 
 
 def training_frames(
@@ -59,12 +53,16 @@ def place_all(
     """Blocks of frames, those of the fit first, and which of them no volume explains."""
     own, cells = mixture.placed(), mixture.cells
     middle, spread = robust_spread(own.misfit)
+    gain = np.median(own.scores.max(0) / survey.totals[trained])
     # Whatever the noise, a frame that is half explained is no outlier.
     least = middle + np.median(own.variance) / 2
 
     def outlying(frames: NDArray, placed: Placed) -> NDArray:
         noise = np.sqrt(2 * cells.count) / np.maximum(survey.totals[frames], 1)
-        return placed.misfit > np.maximum(middle + 8 * np.hypot(spread, noise), least)
+        poor = placed.misfit > np.maximum(middle + 8 * np.hypot(spread, noise), least)
+        # A bright frame without speckles, as of a droplet, gains nothing from any slice.
+        expected = gain * survey.totals[frames]
+        return poor | ((expected > 50) & (placed.scores.max(0) < 0.05 * expected))
 
     yield trained, own, outlying(trained, own)
     rest = np.setdiff1d(indices, trained, assume_unique=True)

@@ -126,9 +126,9 @@ def state_labels(
     found, set_aside = checked_labels(values["labels"]), data.set_aside.copy()
     set_aside[(found < 0) & (set_aside == KEPT)] = OUTLYING
     warnings = [text for text in values.get("warnings", []) if "were asked for" in text]
-    if values.get("heterogeneity") == "continuum" and found.max() == 0:
+    if values.get("heterogeneity") == "continuum" and not warnings:
         warnings.append(
-            "The sample is a continuum, taken here as one state. --states N divides it."
+            "The sample has a continuum, which is averaged here. --states N divides it."
         )
     return (
         np.where(set_aside == KEPT, found, -1),

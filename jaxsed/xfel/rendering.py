@@ -103,12 +103,8 @@ class Renderer:
             yield block
 
 
-#: The renderer that planned the latest simulation, so that its volumes are not made twice.
-latest: dict[int, tuple[NDArray, Renderer]] = {}
-
-
 def frames(truth: SimulateResult) -> Iterator[NDArray]:
     voxel = truth.oversampling and 1 / (truth.oversampling * truth.diameter)
     atoms = (truth.atom_conformers, truth.atomic_numbers, truth.xyz)
-    _, renderer = latest.pop(id(truth.xyz), None) or (None, Renderer(atoms, truth.detector, voxel))
-    return renderer.counts(truth.settings["seed"], truth.labels, truth.quaternions, truth.fluence)
+    renderer = truth.renderer or Renderer(atoms, truth.detector, voxel)
+    return renderer.counts(truth.options["seed"], truth.labels, truth.quaternions, truth.fluence)

@@ -152,13 +152,11 @@ def simulate(structures: Source, *, progress: Progress = silent, **options: Any)
         settings.seed + 1, labels[first], quaternions[first], scale * pulses[first]
     )
     examples = np.concatenate(list(drawn))
-    rendering.latest.clear()
-    rendering.latest[id(xyz)] = xyz, renderer
     edge = wavelength / detector.edge
     return SimulateResult(
         **provenance(
             label=conformers.label,
-            settings=dataclasses.asdict(settings),
+            settings={"simulation": vars(settings)},
             checksums=conformers.checksums,
             warnings=conformers.warnings,
         ),
@@ -181,4 +179,5 @@ def simulate(structures: Source, *, progress: Progress = silent, **options: Any)
         correction=detector.correction,
         mask=detector.mask,
         examples=examples,
+        renderer=renderer,
     )

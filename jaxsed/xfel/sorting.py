@@ -22,6 +22,8 @@ from jaxsed.xfel.survey import Survey, survey
 _TRAINING_PHOTONS = 5e6
 #: Volumes along a continuum, and in all.
 _ENOUGH, _MOST = 4, 8
+#: A frame's log-likelihood over the baseline, below which its pose is mostly chance.
+_LEAST_EVIDENCE = 20
 
 
 def _distinct(mixture: Mixture) -> bool:
@@ -105,7 +107,9 @@ def _by_likelihood(data: Survey, progress: Progress) -> SortResult:
     mixture, fits = _grow(fitting.fit_one(counts, cells, random), wanted, progress)
     groups, positions = _groups(mixture)
     supported = max(fit["volumes"] for fit in fits if fit["supported"])
-    kind = "one" if supported == 1 else "discrete" if groups.max() else "continuum"
+    kind = (
+        "one" if supported == 1 else "discrete" if groups.max() + 1 == len(groups) else "continuum"
+    )
     set_aside, priors = data.set_aside.copy(), np.log(mixture.weights.mean(1) + 1e-9)
     coordinates = np.full((len(set_aside), positions.shape[1]), np.nan, np.float32)
     volumes, explained = np.zeros(len(set_aside), int), None
@@ -133,6 +137,11 @@ def _by_likelihood(data: Survey, progress: Progress) -> SortResult:
             "mean little. Check the geometry, give more or brighter frames, or for a sample of "
             "unlike particles use --method diffusion."
         )
+    elif kind == "one" and wanted != 1 and mixture.evidence < _LEAST_EVIDENCE:
+        failures.append(
+            "The frames are too dim, or too few, to be oriented, so other states could not have "
+            "been found. Give more or brighter frames."
+        )
     found = {"heterogeneity": kind, "fits": fits, "explained": explained, "eigenvalues": []}
     return sort_result(
         data.fields(set_aside, failures, warnings) | found, labels, coordinates, wanted
@@ -150,7 +159,7 @@ def sort_result(
     every[kept] = np.argsort(np.argsort(centres))[labels]
     return SortResult(
         **fields,
-        method=fields["settings"].get("method", "likelihood"),
+        method=fields["settings"]["analysis"].get("method", "likelihood"),
         populations=(np.bincount(every[kept], minlength=states or 1) / kept.sum()).tolist(),
         separation=_separation(coordinates[kept], labels),
         labels=every,

@@ -11,7 +11,7 @@ from scipy import sparse
 from scipy.spatial import distance
 
 from jaxsed.io.photons import Detector
-from jaxsed.xfel.cells import Cells, Profile, make_cells, pixel_spacing
+from jaxsed.xfel.cells import Cells, Profile, make_cells, pixel_spacing, spiky
 
 #: The longest extent over the radius of gyration that speckles show, for a compact particle.
 _EXTENT = 2.8
@@ -20,7 +20,8 @@ _CELLS = 1500
 
 def _half_width(cells: Cells, frames: sparse.csr_array) -> float | None:
     """In voxels: where the correlation of relative fluctuations has halved."""
-    counts, baseline = cells.gather(frames)[:, : cells.count], cells.baseline[: cells.count]
+    counts, baseline = cells.gather(frames), cells.baseline[: cells.count]
+    counts = counts[~spiky(counts, cells), : cells.count]
     scale = np.maximum(counts.sum(1, keepdims=True), 1) / baseline.sum()
     # Cells weigh by their photons until speckle, not shot noise, limits what they tell.
     weights = baseline / (1 + baseline)
@@ -31,7 +32,8 @@ def _half_width(cells: Cells, frames: sparse.csr_array) -> float | None:
     gaps = distance.squareform(distance.pdist(cells.q[: cells.count]))
     near = gaps < 12
     ring, pairs = np.rint(2 * gaps[near]).astype(int), np.outer(weights, weights)[near]
-    filled = np.bincount(ring) > 0
+    # A distance that only a few odd cells have would give a wild value.
+    filled = np.bincount(ring, pairs) > np.sum(weights**2) / 2
     sums, lengths, norms = (
         np.bincount(ring, v)[filled] for v in (products[near], gaps[near] * pairs, pairs)
     )

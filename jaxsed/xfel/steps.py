@@ -13,6 +13,7 @@ import jax.numpy as jnp
 from jax import lax
 from jaxtyping import Array, Float
 
+from jaxsed._core.fusion import finished
 from jaxsed.kernels import ewald, gridding, rotations
 from jaxsed.kernels.ewald import Volume
 
@@ -49,7 +50,7 @@ def deposit(
     fluence = counts.sum(1, keepdims=True) / (levels[:, None] * band.baseline.sum())
     values = jnp.stack([counts, fluence * band.baseline], -1) * weights[:, None, None]
     points = jnp.stack(ewald.slice_coordinates(poses, band.q), -1) + side // 2
-    return gridding.spread(values, points, (side, side, side))
+    return gridding.spread(*finished((values, points)), (side, side, side))
 
 
 def _filtered(volume: Array, weight: float) -> Array:
@@ -77,7 +78,7 @@ def estimate(sums: Sums) -> Model:
 
 def _grid_scores(volume: Volume, grid: Array, counts: Counts, band: Band) -> Array:
     """[frame, rotation] log-likelihoods: the E step of a GTM whose map is the volume."""
-    contrast = ewald.sample_slices(volume, rotations.quaternion_to_matrix(grid), band.q)
+    contrast = ewald.sample_slices(volume, finished(rotations.quaternion_to_matrix(grid)), band.q)
     totals = jnp.matmul(contrast, band.baseline / band.baseline.sum(), precision=_HIGHEST)
     return jnp.einsum("fc,rc->fr", counts, jnp.log(contrast / totals[:, None]), precision=_HIGHEST)
 
@@ -119,7 +120,7 @@ def _refined(model: Model, poses: Array, counts: Array, band: Band, steps: int) 
 
 
 def _scores(model: Model, poses: Array, counts: Array, band: Band) -> Array:
-    contrast = ewald.sample_slices(model.volume, poses, band.q)
+    contrast = ewald.sample_slices(model.volume, finished(poses), band.q)
     return ewald.log_likelihood(counts, contrast, band.baseline)
 
 
@@ -145,7 +146,9 @@ def slice_levels(volume: Volume, poses: Poses, band: Band) -> Array:
 def polish(model: Model, poses: Poses, counts: Counts, band: Band) -> tuple[Poses, Array, Array]:
     """The best pose near each given one, its log-likelihood, and its `slice_levels`."""
     poses = _refined(model, poses, counts, band, 2)
-    return poses, _scores(model, poses, counts, band), slice_levels(model.volume, poses, band)
+    contrast = finished(ewald.sample_slices(model.volume, poses, band.q))
+    levels = jnp.sum(band.baseline * contrast, 1) / band.baseline.sum()
+    return poses, ewald.log_likelihood(counts, contrast, band.baseline), levels
 
 
 @jax.jit
@@ -173,7 +176,7 @@ def search(
 @jax.jit
 def shares(volume: Volume, poses: Poses, band: Band) -> Counts:
     """The share of a frame's photons that each cell should get."""
-    mean = band.baseline * ewald.sample_slices(volume, poses, band.q)
+    mean = finished(band.baseline * ewald.sample_slices(volume, poses, band.q))
     return mean / mean.sum(1, keepdims=True)
 
 
@@ -182,12 +185,13 @@ def compare(
     volumes: list[Volume], poses: Array, scores: Array, counts: Counts, band: Band
 ) -> tuple[Array, Array, Array]:
     """Frames against a slice of each volume: the misfit, blend and gaps of `mixture.Placed`."""
-    each = [shares(volume, own, band) for volume, own in zip(volumes, poses, strict=True)]
-    best = jnp.select([scores.argmax(0)[:, None] == k for k in range(len(each))], each)
+    each = finished([shares(volume, own, band) for volume, own in zip(volumes, poses, strict=True)])
+    winner = finished(scores.argmax(0))[:, None]
+    best = sum((winner == k) * own for k, own in enumerate(each))
     photons, real = jnp.maximum(counts.sum(1), 2), band.baseline > 0
     pairs = jnp.sum(counts * (counts - 1) / jnp.where(real, best, 1), 1)
-    weights = jnp.where(real, len(each) / sum(each), 0)
-    steps = [own - each[0] for own in each]
+    weights = finished(jnp.where(real, len(each) / sum(each), 0))
+    steps = finished([own - each[0] for own in each])
     gram = jnp.array([[jnp.sum(a * b * weights, 1) for a in steps] for b in steps]).T
     pulls = jnp.array(
         [jnp.sum((counts / photons[:, None] - each[0]) * a * weights, 1) for a in steps]

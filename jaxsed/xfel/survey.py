@@ -91,7 +91,7 @@ class Survey:
         mean = self.mean * level / self.mean[good].sum()
         return provenance(
             label=photons.label,
-            settings=dataclasses.asdict(photons.options) | dataclasses.asdict(self.settings),
+            settings={"reading": vars(photons.options), "analysis": vars(self.settings)},
             checksums=photons.checksums,
             failures=failures,
             warnings=list(dict.fromkeys([*photons.warnings, *self.warnings, *warnings])),

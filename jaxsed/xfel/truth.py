@@ -1,7 +1,7 @@
 """A simulation: its ground truth, from which the frames follow whenever they are asked for."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import partial
 from importlib import import_module
 from typing import Any, ClassVar
@@ -46,10 +46,16 @@ class SimulateResult(Result):
     mask: NDArray
     #: [frame, pixel]: the first few
     examples: NDArray
+    #: what drew them, with the amplitudes that it has worked out
+    renderer: Any = field(default=None, metadata={"transient": True})
 
     @property
     def count(self) -> int:
         return self.n_frames
+
+    @property
+    def options(self) -> dict[str, Any]:
+        return self.settings["simulation"]
 
     @property
     def detector(self) -> Detector:
@@ -73,11 +79,13 @@ class SimulateResult(Result):
         detector, common = self.detector, {"blocks": self.blocks(), "count": self.n_frames}
         files = super().files()
         files[DETECTOR_NAME] = partial(dragonfly.write_detector, detector=detector)
-        if self.settings["format"] == "emc":
+        if self.options["format"] == "emc":
             return files | {EMC_NAME: partial(emc.write_emc, pixels=len(detector), **common)}
-        panel = detector.panel(self.settings["distance"] or 100.0)
-        field = detector.polarization()
-        write = partial(cxi.write_cxi, detector=detector, panel=panel, polarization=field, **common)
+        panel = detector.panel(self.options["distance"] or 100.0)
+        direction = detector.polarization()
+        write = partial(
+            cxi.write_cxi, detector=detector, panel=panel, polarization=direction, **common
+        )
         return files | {CXI_NAME: write}
 
     def __repr__(self) -> str:

@@ -53,7 +53,7 @@ def _sort(result: SortResult) -> Words:
 
 def describe(result: SimulateResult | SortResult | OrientResult | ReconstructResult) -> Words:
     if isinstance(result, SimulateResult):
-        facts = {"Frames": f"{result.n_frames:,}, in photons.{result.settings['format']}"}
+        facts = {"Frames": f"{result.n_frames:,}, in photons.{result.options['format']}"}
         tables = {"Conformers": _populations(result.populations, "Conformer")}
         return Words("XFEL simulation", tables, [], facts | _signal(result))
     if isinstance(result, SortResult):

@@ -1,0 +1,153 @@
+"""The paper's diffraction results, against ground truth: python benchmarks/xfel_paper.py [NAME...]
+
+The names are those in STUDIES. It needs the public data in JAXSED_REFERENCE_DIR.
+"""
+
+import sys
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy import fft
+from scipy.spatial.transform import Rotation
+from scipy.stats import spearmanr
+from timing import public_data, timed
+
+from jaxsed import xfel
+from jaxsed.kernels.diffraction import amplitude_volume
+from jaxsed.manifold import poses, shells
+from jaxsed.xfel.rendering import coefficients
+
+#: 1.8 A at the edge, in pixels of about one Shannon pixel
+ATOMIC = {"wavelength": 1.0, "distance": 36.4, "shape": 155, "beamstop": 2.2}
+
+
+def adk(*names: str) -> list:
+    return [public_data(f"adk-mdanalysis/{name}", "snapshots") for name in names]
+
+
+def two_states(**options: Any) -> xfel.SimulateResult:
+    return xfel.simulate(adk("adk_open.pdb", "adk_closed.pdb"), **options)
+
+
+def trajectory(**options: Any) -> xfel.SimulateResult:
+    return xfel.simulate(adk("adk_dims.dcd", "adk.psf"), **options)
+
+
+def accuracy(found: xfel.SortResult, truth: xfel.SimulateResult) -> float:
+    """A frame that is set aside counts as wrong."""
+    return max(np.mean(found.labels == own) for own in (truth.labels, 1 - truth.labels))
+
+
+def _sorted(truth: xfel.SimulateResult, **options: Any) -> xfel.SortResult:
+    photons = xfel.read(truth)
+    found, seconds = timed(lambda: xfel.sort(photons, **options))
+    print(
+        f"  {truth.n_frames:,} frames, {truth.photons_per_frame:,.0f} photons, "
+        f"{truth.photons_per_shannon_pixel:.2g} per Shannon pixel at {truth.edge_resolution:.2f} A:"
+        f" {found.heterogeneity}, converged {found.converged}, {seconds.cpu:.0f} s CPU"
+    )
+    return found
+
+
+def figure3() -> None:
+    runs = [{"frames": 4000, "photons": 2000}, {"frames": 4000, "photons": 200}]
+    runs += [{"frames": 8000, "photons": 100}]
+    runs += [{"frames": 4000, "shannon_photons": level, **ATOMIC} for level in (0.04, 0.004)]
+    for options in runs:
+        found = _sorted(truth := two_states(seed=1, **options))
+        print(f"    right {accuracy(found, truth):.2%}, separation {found.separation}", flush=True)
+
+
+def plain_recipe() -> None:
+    for photons in (2000, 10_000):
+        truth = two_states(frames=24_000, photons=photons, seed=1)
+        found = _sorted(truth, method="diffusion", states=2)
+        print(f"    right {accuracy(found, truth):.2%}", flush=True)
+
+
+def figure4() -> None:
+    truth = trajectory(frames=98 * 125, axis="y", photons=1e6, jitter=0)
+    points = _sorted(truth, method="isomap").coordinates
+    around = np.arctan2(points[:, 1], points[:, 0]).reshape(98, 125)
+    turns = np.angle(np.exp(1j * (np.roll(around, -1, 1) - around))).sum(1) / (2 * np.pi)
+    radii = np.hypot(points[:, 0], points[:, 1])
+    print(f"    windings {np.unique(turns.round())}, hollow {radii.min() / np.median(radii):.2f}")
+    ranks = [abs(spearmanr(column, truth.labels)[0]) for column in points.T]
+    print(f"    rank correlation of each coordinate with time {np.round(ranks, 2)}")
+
+
+def figure5() -> None:
+    for photons in (2000, 20_000):
+        found = _sorted(truth := trajectory(conformers=12, frames=6000, photons=photons, seed=1))
+        kept, first = found.labels >= 0, found.coordinates[:, 0]
+        middles = [np.nanmedian(first[truth.labels == label]) for label in range(12)]
+        rank = abs(spearmanr(first[kept], truth.labels[kept])[0])
+        print(f"    rank correlation {rank:.3f} of {kept.sum():,} frames")
+        print(f"    medians {np.round(middles, 3)}", flush=True)
+
+
+def true_density(truth: xfel.SimulateResult, conformer: int, side: int, voxel: float) -> NDArray:
+    """With a B factor of 256 A^2, which changes no shell correlation."""
+    own = truth.atom_conformers == conformer
+    xyz, numbers, step = truth.xyz[own], truth.atomic_numbers[own], 1 / (side * voxel)
+    groups, table = (
+        tuple(xyz[numbers == n] for n in np.unique(numbers)),
+        coefficients(np.unique(numbers)),
+    )
+    half = np.asarray(amplitude_volume(groups, table, step, side // 2, interpolated=False))
+    whole = np.concatenate([half[:0:-1, ::-1, ::-1].conj(), half])
+    whole *= np.exp(-((8 * step * shells.voxel_radii(whole.shape)) ** 2))
+    return fft.fftshift(fft.fftn(fft.ifftshift(whole)).real)
+
+
+def _agreement(density: NDArray, voxel: float, truth: xfel.SimulateResult, conformer: int) -> str:
+    wanted = true_density(truth, conformer, len(density), voxel)
+    aligned = poses.align_maps(density, wanted)
+    curve = shells.fourier_shell_correlation(aligned.volume, wanted)
+    length = shells.resolution(np.arange(len(curve)) / (len(density) * voxel), curve, 0.5)
+    return f"correlation with the truth {aligned.correlation:.3f}, FSC 0.5 at {length:.1f} A"
+
+
+def orientation() -> None:
+    detector = public_data("dragonfly-sim/det.dat", "snapshots")
+    for photons in (2000, 400):
+        truth = two_states(frames=4000, photons=photons, detector=detector, wavelength=2.5, seed=1)
+        frames = xfel.read(truth)
+        found, seconds = timed(lambda frames=frames: xfel.reconstruct(frames))
+        print(f"  {photons} photons: converged {found.converged}, {seconds.cpu:.0f} s CPU")
+        for state, density in zip(found.states, found.densities, strict=True):
+            own = found.labels == state["label"]
+            conformer = int(np.median(truth.labels[own]))
+            pair = (
+                Rotation.from_quat(r.quaternions[own], scalar_first=True) for r in (found, truth)
+            )
+            degrees = np.degrees(poses.pose_errors(*(each.as_matrix() for each in pair)).radians)
+            print(
+                f"    conformer {conformer}: median error {np.median(degrees):.1f} degrees, "
+                f"{np.mean(degrees < 2 * truth.shannon_degrees):.1%} within two Shannon angles of "
+                f"{truth.shannon_degrees:.1f}; claims {state['resolution']:.1f} A; "
+                + _agreement(density, found.density_voxel, truth, conformer),
+                flush=True,
+            )
+
+
+def dragonfly() -> None:
+    """Dragonfly's volume has voxels of 1/175 A, where its detector file implies 1/166.7 A."""
+    folder = public_data("dragonfly-sim", "snapshots")
+    found, seconds = timed(
+        lambda: xfel.reconstruct(
+            folder / "photons.emc", detector=folder / "det.dat", wavelength=2.5
+        )
+    )
+    truth = xfel.simulate(public_data("adk-pdb/4ake.pdb", "snapshots"), chain="A", frames=1)
+    print(f"  {found.states}, {seconds.cpu:.0f} s CPU")
+    print("  " + _agreement(found.densities[0], found.density_voxel * 175 / 166.67, truth, 0))
+
+
+STUDIES = {f.__name__: f for f in (figure3, plain_recipe, figure4, figure5, orientation, dragonfly)}
+
+if __name__ == "__main__":
+    for name in sys.argv[1:] or STUDIES:
+        print(name, flush=True)
+        STUDIES[name]()
