@@ -24,7 +24,7 @@ from jaxsed.settings.cryoem import Sorting
 #: The paper's cutoff in radians, which is widened until an image has this many candidates.
 _CUTOFF, _CANDIDATES = 0.08, 160
 #: A coordinate tells states apart if this share of its variance lies within views.
-_WITHIN = 0.5
+_WITHIN = 0.7
 _HIGHEST = jax.lax.Precision.HIGHEST
 
 
@@ -85,21 +85,23 @@ def double_filtered(first: tuple, second: tuple, order: NDArray) -> jax.Array:
     return jnp.maximum(squared, 0)
 
 
-def _within_views(modes: NDArray, views: NDArray, cutoff: float) -> tuple[NDArray, NDArray]:
-    """The mixtures of the modes that vary most among images of one view, and by what share.
+def _within_views(modes: NDArray, partner: NDArray, wanted: int) -> tuple[NDArray, NDArray]:
+    """The mixtures of modes that differ most between images of one view, and by what share.
 
-    Modes that live on a few images are clipped, which leaves them no variance to offer.
+    Products of a state and a view differ as much as the state does, but decay faster, so as few
+    modes as will do are mixed. Those that live on a few images are clipped away.
     """
-    cells = np.asarray(rotations.uniform_directions(int(np.clip(4 / cutoff**2, 24, 300))))
-    cell = np.concatenate([np.argmax(part @ cells.T, 1) for part in np.array_split(views, 64)])
     modes = (modes - modes.mean(0)) / (modes.std(0) + 1e-30)
-    clipped = np.clip(modes, *np.quantile(modes, [0.02, 0.98], axis=0))
-    clipped -= clipped.mean(0)
-    means = np.array([np.bincount(cell, each) for each in clipped.T]) / np.bincount(cell).clip(1)
-    within = clipped - means.T[cell]
-    total = clipped.T @ clipped / len(modes) + 0.05 * np.eye(modes.shape[1])
-    shares, mixtures = linalg.eigh(within.T @ within / len(modes), total)
-    return clipped @ mixtures[:, ::-1], shares[::-1]
+    modes = np.clip(modes, *np.quantile(modes, [0.02, 0.98], axis=0))
+    modes -= modes.mean(0)
+    gaps, width = modes - modes[partner], modes.shape[1]
+    within = gaps.T @ gaps / 2 / len(modes)
+    total = modes.T @ modes / len(modes) + 0.05 * np.eye(width)
+    fits = [linalg.eigh(within[:n, :n], total[:n, :n]) for n in range(wanted, width + 1)]
+    shares, mixtures = next(fit for fit in fits if fit[0][-wanted] >= 0.85 * fits[-1][0][-wanted])
+    count = len(shares)
+    coordinates = np.column_stack([modes[:, :count] @ mixtures[:, ::-1], modes[:, count:]])
+    return coordinates, np.append(shares[::-1], np.diag(within / total.diagonal())[count:])
 
 
 def analyse(
@@ -119,9 +121,9 @@ def analyse(
         max(_CUTOFF, (2 * _CANDIDATES / count / len(group)) ** 0.5), 0.6
     )
     progress(f"Comparing views within {cutoff:.3f} radians")
-    views = poses[:, 2] * np.where(poses[:, 2, 2:] < 0, -1, 1)
+    views = (poses[:, 2, :, None] * poses[:, 2, None]).reshape(count, 9)  # opposite ones coincide
     neighbors = manifold.nearest_neighbors(
-        (views[:, :, None] * views[:, None]).reshape(count, 9),  # opposite views coincide
+        views,
         settings.neighbors,
         radius=2**0.5 * np.sin(cutoff),
         distance=lambda first, second: double_filtered(first, second, rings.order),
@@ -137,6 +139,8 @@ def analyse(
     large = np.flatnonzero(np.bincount(embedded.component) > 0.02 * count)
     apart = embedded.component[:, None] == large[1:]
     modes = np.column_stack([apart, np.nan_to_num(embedded.coordinates)])
-    coordinates, shares = _within_views(modes, views, cutoff)
-    real = min(int(np.sum(shares > _WITHIN)), max((settings.states or 2) - 1, len(large) - 1, 1))
-    return Evidence(coordinates, None, shares, np.zeros(0), real)
+    wanted = min(max((settings.states or 2) - 1, len(large) - 1, 1), modes.shape[1])
+    partner = manifold.nearest_neighbors(views, 1, seed=settings.seed).indices[:, 0]
+    coordinates, shares = _within_views(modes, partner, wanted)
+    real = int(np.sum(shares[:wanted] > _WITHIN))
+    return Evidence(coordinates, None, shares, np.zeros(0), real, tuple(embedded.failures))

@@ -16,7 +16,11 @@ from jaxsed.cryoem.features import Features
 from jaxsed.kernels.rotations import nearest_rotation
 from jaxsed.solvers.orientation import fit_rotations, turn_axis
 
-_NEIGHBORS, _EIGENVALUES = 20, 11
+#: Neighbours that are sought, and those that are kept at first and in later rounds.
+_SOUGHT, _FIRST, _KEPT = 20, 6, 8
+_ROUNDS, _MODES = 2, 14
+#: An edge whose squared length in the embedding is this many times the median is a false one.
+_STRETCHED = 8
 #: Seen from behind, a particle gives its image with y reversed.
 _MIRROR = np.diag([1.0, -1.0, -1.0])
 _nearest, _axis = jax.jit(nearest_rotation), jax.jit(turn_axis)
@@ -59,19 +63,56 @@ def _resolved(found: NDArray, angles: NDArray) -> tuple[NDArray, float]:
     return _about_beam(np.array(-x_axis)) @ found, agreement
 
 
+def _embedded(
+    near: manifold.Neighbors, allowed: NDArray, most: int, seed: int
+) -> tuple[NDArray, NDArray]:
+    """Nine modes and eleven eigenvalues, of the nearest allowed neighbours, with equal weights."""
+    allowed = allowed & (np.cumsum(allowed, axis=1) <= most)
+    order = np.argsort(~allowed, axis=1, kind="stable")[:, :_KEPT]
+    indices = np.take_along_axis(np.where(allowed, near.indices, -1), order, 1)
+    edges = near._replace(indices=indices, distances=np.where(indices < 0, np.inf, 1).astype("f4"))
+    found = manifold.diffusion_map(edges, n_components=_MODES, width=10.0, seed=seed)
+    modes = np.where(found.component[:, None] == 0, found.coordinates, 0)
+    modes /= np.sqrt(np.mean(modes**2, axis=0)) + 1e-30
+    # A mode that lives on a few stray images has next to nothing left once it is clipped.
+    modes = np.clip(modes, -3, 3)
+    order = np.argsort(np.mean(modes**2, axis=0) < 0.5, kind="stable")
+    values = np.concatenate([found.eigenvalues, np.zeros(_MODES)])
+    return modes[:, order[:9]], values[order[:11]]
+
+
+def _eigenfunctions(points: NDArray, seed: int) -> tuple[NDArray, NDArray]:
+    """One false edge in 200, between distant views that look alike, is enough to spoil them.
+
+    So the first graph has only edges whose ends share neighbours, and later ones lack those that
+    the one before had to stretch.
+    """
+    near = manifold.nearest_neighbors(points, _SOUGHT, seed=seed)
+    parts = np.array_split(near.indices, len(points) // 1000 + 1)
+    shared = np.concatenate(
+        [(near.indices[p, :, None] == p[:, None, :, None]).sum((2, 3)) for p in parts]
+    )
+    least = np.minimum(np.quantile(shared, 0.4), np.sort(shared, axis=1)[:, -3:-2])
+    found = _embedded(near, shared >= least, _FIRST, seed)
+    for _ in range(_ROUNDS):
+        places = found[0].astype(np.float32)
+        lengths = np.sum((places[near.indices] - places[:, None]) ** 2, axis=-1)
+        most = np.maximum(_STRETCHED * np.median(lengths), np.sort(lengths, axis=1)[:, 2:3])
+        found = _embedded(near, lengths <= most, _KEPT, seed)
+    return found
+
+
 def eigenposes(features: Features, values: NDArray, samples: int, seed: int) -> Eigenposes:
     turns = max(3, round(samples / 2 / len(values)))
     starts = np.random.default_rng(seed).random((len(values), 2, 1))
     angles = 2 * np.pi * (starts + np.arange(turns)) / turns
     points = features.copies(values, angles).reshape(angles.size, -1)
-    embedded = manifold.diffusion_map(
-        points, n_components=_EIGENVALUES, n_neighbors=_NEIGHBORS, seed=seed
-    )
-    fit = fit_rotations(np.nan_to_num(embedded.coordinates[:, :9]), jax.random.key(seed))
+    functions, eigenvalues = _eigenfunctions(points, seed)
+    fit = fit_rotations(functions, jax.random.key(seed))
     found, agreement = _resolved(np.asarray(fit.matrices).reshape(*angles.shape, 3, 3), angles)
     front, back = np.moveaxis((_about_beam(-angles) @ found).mean(2), 1, 0)
     poses = np.asarray(_nearest(front + _MIRROR @ back))
     copies = _about_beam(angles) @ np.stack([poses, _MIRROR @ poses], axis=1)[:, :, None]
     return Eigenposes(
-        poses, float(fit.loss), agreement, embedded.eigenvalues, points, copies.reshape(-1, 3, 3)
+        poses, float(fit.loss), agreement, eigenvalues, points, copies.reshape(-1, 3, 3)
     )

@@ -1,32 +1,21 @@
 """Images as vectors whose distances follow their rotations, with turned and mirrored copies."""
 
+from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy import special
 
 from jaxsed.cryoem.geometry import soft_sphere
 from jaxsed.cryoem.polar import Rings, product
-from jaxsed.cryoem.spectra import Band, Block
+from jaxsed.cryoem.spectra import Block
 from jaxsed.cryoem.survey import image_power
 
 #: The farthest that a particle is sought from the centre, as a fraction of the box.
-_REACH, _PLACES = 0.15, 31
+_REACH, _PLACES = 0.2, 41
 #: Principal components with less signal than this, over their noise, are left out.
-_FAINTEST, _MOST = 0.25, 48
-
-
-def centering(blocks: list[Block], band: Band, radius: float) -> NDArray:
-    """Shifts, as fractions of the box, that put each particle's bulk at the centre."""
-    line = np.linspace(-_REACH, _REACH, _PLACES)
-    places = np.stack(np.meshgrid(line, line), -1).reshape(-1, 2)
-    turn, squares = 2 * np.pi * band.pixels @ places.T, np.sum(band.pixels**2, 1, keepdims=True)
-    blob = np.exp(-2 * (np.pi * radius * 0.4) ** 2 * squares)
-    waves = np.float32(np.concatenate([blob * np.cos(turn), blob * np.sin(turn)]))
-    scores = np.concatenate(
-        [product(b.images * np.sign(b.ctf)[:, None], waves)[: len(b.rows)] for b in blocks]
-    )
-    return places[np.argmax(scores * np.sign(scores[:, len(places) // 2].sum()), axis=1)]
+_FAINTEST, _MOST = 0.1, 80
 
 
 class Features(NamedTuple):
@@ -73,11 +62,40 @@ def _noise(blocks: list[Block], rings: Rings) -> NDArray:
     return band.means(np.mean(np.abs(spectra[:, y, x]) ** 2, 0)) / 2 / np.mean(outside**2)
 
 
-def learn_features(blocks: list[Block], rings: Rings, flatness: float) -> Features:
-    """Steerable principal components, each Wiener-filtered and then whitened.
+def centering(blocks: list[Block], rings: Rings) -> Callable[[Block], NDArray]:
+    """A function for the shifts, as fractions of the box, that centre each particle's power.
+
+    The CTF removes the low frequencies that a centre of mass would need. The centre of power
+    changes smoothly with the view, which is all that the diffusion map asks.
+    """
+    band, power = rings.band, image_power(blocks, rings.band)[0]
+    noise = np.maximum(_noise(blocks, rings), 0.01 * power.max())
+    gain = np.float32(np.sqrt(np.maximum(1 / noise - 1 / power, 0)))[band.shells]
+    line = np.linspace(-_REACH, _REACH, _PLACES)
+    places = np.stack(np.meshgrid(line, line), -1).reshape(-1, 2)
+    x, y = (
+        (at[:, None] + own + 0.5) % 1 - 0.5
+        for at, own in zip((rings.x, rings.y), places.T, strict=True)
+    )
+    windows = np.float32(np.maximum(1 - (x * x + y * y) / (1.1 * rings.radius) ** 2, 0))
+
+    def shifts(block: Block) -> NDArray:
+        pictures = rings.pixels(block.images * (np.sign(block.ctf) * gain)[:, None])
+        scores = np.asarray(product(pictures**2, windows))[: len(block.rows)]
+        weights = special.softmax(
+            scores / (0.02 * np.ptp(scores, axis=1, keepdims=True) + 1e-30), 1
+        )
+        return weights @ places
+
+    return shifts
+
+
+def learn_features(blocks: list[Block], rings: Rings) -> Features:
+    """Steerable principal components, each Wiener-filtered and then half whitened.
 
     Left alone, the few strongest components would make some rotations seem far shorter than
-    others, and the eigenfunctions would not be those of SO(3). A ``flatness`` of 1 whitens fully.
+    others, and the eigenfunctions would not be those of SO(3). Fully whitened, the weak ones bring
+    in too much noise.
     """
     band, (power, transfer) = rings.band, image_power(blocks, rings.band)
     noise = np.maximum(np.minimum(_noise(blocks, rings), power), 0.01 * power.max())
@@ -99,9 +117,7 @@ def learn_features(blocks: list[Block], rings: Rings, flatness: float) -> Featur
         values, vectors = np.linalg.eigh((seen.conj().T @ seen).real / len(seen))
         for ratio, vector in zip(values - 1, vectors.T, strict=True):
             column = np.zeros(len(mean))
-            column[at] = (
-                white @ vector * max(ratio, 1e-9) ** (1 - flatness / 2) / (1 + max(ratio, 0))
-            )
+            column[at] = white @ vector * max(ratio, 1e-9) ** 0.75 / (1 + max(ratio, 0))
             columns.append((ratio, order, column * (2**0.5 if order else 1)))
     columns.sort(key=lambda each: -each[0])
     count = int(np.clip(sum(each[0] > _FAINTEST for each in columns), 8, _MOST))

@@ -39,6 +39,7 @@ class Evidence(NamedTuple):
     strengths: NDArray  # each component's variance over that of the noise
     agreement: NDArray  # its correlation between the halves
     real: int  # how many components are more than noise
+    failures: tuple[str, ...] = ()
 
 
 class Assignment(NamedTuple):
@@ -194,7 +195,7 @@ def _blurred_pair(points: NDArray, noise: NDArray) -> _Mixture | None:
 def assign(evidence: Evidence, states: int | None, seed: int) -> Assignment:
     width = max(evidence.real, 1)
     points = evidence.coordinates[:, :width]
-    varies = None if evidence.grams is None and evidence.real else evidence.real > 0
+    varies = evidence.real > 0
     kind, labels, populations, separation = find_states(
         points, states=states, varies=varies, seed=seed
     )

@@ -5,114 +5,101 @@ from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.spatial.transform import Rotation
 
 from jaxsed._core.progress import Progress, silent
-from jaxsed.cryoem.consensus import Consensus, Fitted
 from jaxsed.cryoem.eigenposes import Eigenposes, eigenposes
 from jaxsed.cryoem.features import Features, centering, learn_features
 from jaxsed.cryoem.geometry import point_group
 from jaxsed.cryoem.inputs import Source, opened
-from jaxsed.cryoem.matching import Matcher
+from jaxsed.cryoem.matching import degrees_between, refine
 from jaxsed.cryoem.polar import Rings
 from jaxsed.cryoem.reconstruction import common_fields, make_map, map_band, map_fields
 from jaxsed.cryoem.results import OrientResult, packed
 from jaxsed.cryoem.spectra import Band, Reader, half_sets
-from jaxsed.cryoem.survey import Survey, given_radius, survey, unit_reader
+from jaxsed.cryoem.survey import given_radius, survey, unit_reader
 from jaxsed.io.particles.particles import euler_degrees
 from jaxsed.settings.cryoem import Orienting
 
 _FEWEST, _SIZE, _RADIUS = 300, 32, 0.4
-#: Each attempt says whether to centre the particles first, and how far to whiten them.
-_ATTEMPTS = ((False, 1.0), (True, 1.0), (False, 0.5), (True, 0.5))
-#: A loss that ends the attempts, and the largest that is accepted.
+#: A loss that spares further attempts, and the largest that is accepted.
 _GOOD, _WORST = 0.15, 0.45
-_LEAST_AGREEMENT = 0.75
-_COPIES, _ROUNDS, _CHUNK = 8, 4, 8192
+_LEAST_AGREEMENT = 0.85
+_ATTEMPTS, _COPIES = 4, 8
+#: How far a particle's centre of power may lie from its true centre, as a fraction of the box.
+_REACH = 0.06
 
 
 class _Attempt(NamedTuple):
     found: Eigenposes
     features: Features
-    centered: bool
+    rows: NDArray
     reader: Reader
 
 
-def _centered(reader: Reader, rows: NDArray, band: Band, radius: float) -> Reader:
-    shifts = (
-        reader.particles.shifts_px.copy() if reader.shifts_px is None else reader.shifts_px.copy()
-    )
-    for start in range(0, len(rows), _CHUNK):
-        own = np.sort(rows[start : start + _CHUNK])
-        moves = centering(list(reader.blocks(own, band)), band, radius)
-        shifts[own] += moves * reader.field_a / reader.pixel_a[own, None]
+def _centered(reader: Reader, base: NDArray, rows: NDArray, rings: Rings) -> Reader:
+    """With these rows centred, by a filter that is learnt from the ``base``."""
+    shifts = np.array(reader.shifts_px)
+    find = centering(list(reader.blocks(base, rings.band)), rings)
+    for block in reader.blocks(rows, rings.band):
+        shifts[block.rows] += find(block) * reader.field_a / reader.pixel_a[block.rows, None]
     return replace(reader, shifts_px=shifts)
 
 
-def _attempts(
+def _matched(
+    attempt: _Attempt, rest: NDArray, settings: Orienting, progress: Progress, reach: float
+) -> tuple[NDArray, Reader]:
+    rows, reader, done = attempt.rows, attempt.reader, np.append(attempt.rows, rest)
+    poses = np.tile(np.eye(3), (len(reader.particles), 1, 1))
+    poses[rows] = attempt.found.poses
+    found = survey(reader, poses, [rows[::2], rows[1::2]], point_group("C1"), settings, _SIZE)
+    band = attempt.features.rings.band
+    poses, shifts = refine(found, band, rows, rest, poses, progress, reach=reach)
+    # The map may lie anywhere. It goes where the table's origins put it on average.
+    moves = (shifts - reader.particles.shifts_px) * reader.pixel_a[:, None]
+    center = np.linalg.lstsq(poses[rows, :2].reshape(-1, 3), moves[rows].ravel())[0]
+    shifts[done] -= poses[done, :2] @ center / reader.pixel_a[done, None]
+    return poses, replace(reader, shifts_px=shifts)
+
+
+def _best_attempt(
     reader: Reader, base: NDArray, rings: Rings, settings: Orienting, progress: Progress
 ) -> _Attempt:
-    tried = []
-    for center, flatness in _ATTEMPTS:
-        progress(f"Embedding {len(base):,} {'centred ' * center}images with their turned copies")
-        own = _centered(reader, base, rings.band, rings.radius) if center else reader
+    """The images as they are, then centred, then as matching to the last attempt places them.
+
+    Even a wrong map centres particles well. The poses, and the verdict on them, still come from
+    the eigenfunctions alone.
+    """
+    tried, own = [], reader
+    for number in range(_ATTEMPTS):
+        if number == 1:
+            own = _centered(reader, base, base, rings)
+        elif number:
+            last = tried[-1]
+            own = _matched(last, base[:0], settings, silent, _REACH)[1]
+        progress(f"Embedding {len(base):,} images with their turned copies, attempt {number + 1}")
         blocks = list(own.blocks(base, rings.band))
-        features = learn_features(blocks, rings, flatness)
+        features = learn_features(blocks, rings)
         found = eigenposes(features, features.of(blocks), settings.samples, settings.seed)
-        tried.append(_Attempt(found, features, center, own))
-        if found.loss < _GOOD:
+        tried.append(_Attempt(found, features, base, own))
+        if found.loss < _GOOD and not _failures(found):
             break
-    return min(tried, key=lambda attempt: attempt.found.loss)
+    return min(tried, key=_badness)
 
 
-def _extended(attempt: _Attempt, rows: NDArray, seed: int) -> NDArray:
+def _badness(attempt: _Attempt) -> float:
+    found = attempt.found
+    return 10 * len(_failures(found)) + min(found.loss, 2) + 4 * (1 - found.agreement)
+
+
+def _extended(attempt: _Attempt, rest: NDArray, seed: int) -> NDArray:
+    """All poses, with those of the ``rest`` taken from their neighbours in the embedding."""
     features, band = attempt.features, attempt.features.rings.band
-    parts = [features.flat(features.of([block])) for block in attempt.reader.blocks(rows, band)]
-    return attempt.found.extend(np.concatenate(parts), seed)
-
-
-def _refine(
-    found: Survey, band: Band, base: NDArray, rest: NDArray, poses: NDArray, progress: Progress
-) -> NDArray:
-    """Changes ``poses``, and returns what to add to the shifts, as fractions of the box."""
-    model, moves = Consensus(found, band, point_group("C1")), np.zeros((len(poses), 2))
-
-    def keep(items: list[Fitted]) -> None:
-        for item in items:
-            rows = item.block.rows
-            poses[rows], moves[rows] = (
-                np.asarray(each)[: len(rows)] for each in item.placement[:2]
-            )
-
-    def match(items: list[Fitted], matcher: Matcher, *, fixed: bool) -> None:
-        for item in items:
-            matcher.place(item)
-        for _ in range(3):
-            model.step(items) if fixed else model.refine(items)
-        keep(items)
-
-    items = [Fitted.at(block, poses) for block in found.reader.blocks(base, band)]
-    for _ in range(3):
-        model.refine(items, noise=True)
-    keep(items)
-    for done in range(_ROUNDS):
-        progress(f"Matching projections, round {done + 1}")
-        before = poses[base]
-        match(items, Matcher(model, 2 * moves[base].std()), fixed=False)
-        if np.quantile(_angles(before, poses[base]), 0.9) < 5:
-            break
-    matcher = Matcher(model, 2 * moves[base].std())
-    for start in range(0, len(rest), _CHUNK):
-        progress(f"Matching images {len(base) + start:,} to {len(poses):,}") if not start % (
-            8 * _CHUNK
-        ) else None
-        blocks = found.reader.blocks(rest[start : start + _CHUNK], band)
-        match([Fitted.at(block, poses) for block in blocks], matcher, fixed=True)
-    return moves
-
-
-def _angles(first: NDArray, second: NDArray) -> NDArray:
-    return np.degrees(np.arccos(np.clip((np.sum(first * second, (1, 2)) - 1) / 2, -1, 1)))
+    poses = np.empty((len(attempt.reader.particles), 3, 3))
+    poses[attempt.rows] = attempt.found.poses
+    if len(rest):
+        parts = [features.flat(features.of([block])) for block in attempt.reader.blocks(rest, band)]
+        poses[rest] = attempt.found.extend(np.concatenate(parts), seed)
+    return poses
 
 
 def _failures(found: Eigenposes) -> list[str]:
@@ -134,24 +121,20 @@ def orient(particles: Source, *, progress: Progress = silent, **options: Any) ->
     settings = Orienting(**options)
     particles = opened(particles, settings, poses=False, fewest=_FEWEST)
     order = np.random.default_rng(settings.seed).permutation(len(particles))
-    base, rest = map(np.sort, np.split(order, [settings.samples // _COPIES]))
+    base = np.sort(order[: settings.samples // _COPIES])
     reader = unit_reader(Reader(particles, shifts_px=particles.shifts_px), order)
     final, band = map_band(reader, settings, 128), Band(min(_SIZE, reader.largest))
     rings = Rings(band, min(given_radius(settings, reader) or _RADIUS, 0.44))
-    attempt = _attempts(reader, base, rings, settings, progress)
-    fit, reader, group = attempt.found, attempt.reader, point_group("C1")
-    if attempt.centered:
-        reader = _centered(reader, rest, band, rings.radius)
-    failures, poses, change = _failures(fit), np.tile(np.eye(3), (len(particles), 1, 1)), None
-    poses[base] = fit.poses
+    attempt = _best_attempt(reader, base, rings, settings, progress)
+    fit, rest = attempt.found, np.setdiff1d(order, attempt.rows)
+    if centered := attempt.reader is not reader:
+        attempt = attempt._replace(reader=_centered(attempt.reader, base, rest, rings))
+    failures, change, group = _failures(fit), None, point_group("C1")
     if refined := not failures and not settings.no_refine:
-        first = survey(reader, poses, [base[::2], base[1::2]], group, settings, _SIZE)
-        moves = _refine(first, band, base, rest, poses, progress)
-        shifts = reader.shifts_px + moves * reader.field_a / reader.pixel_a[:, None]
-        reader, poses = replace(reader, shifts_px=shifts), Rotation.from_matrix(poses).as_matrix()
-        change = float(np.median(_angles(fit.poses, poses[base])))
-    elif len(rest):
-        poses[rest] = _extended(attempt._replace(reader=reader), rest, settings.seed)
+        poses, reader = _matched(attempt, rest, settings, progress, _REACH * centered)
+        change = float(np.median(degrees_between(fit.poses, poses[attempt.rows])))
+    else:
+        poses, reader = _extended(attempt, rest, settings.seed), attempt.reader
 
     progress("Making the map")
     halves, shifts = half_sets(particles, settings.seed), np.asarray(reader.shifts_px)
@@ -164,7 +147,7 @@ def orient(particles: Source, *, progress: Progress = silent, **options: Any) ->
         turn_agreement=fit.agreement,
         eigenvalues=np.asarray(fit.eigenvalues).tolist(),
         n_samples=len(fit.points),
-        centered=attempt.centered,
+        centered=centered,
         refined=refined,
         refinement_deg=change,
         poses=poses,

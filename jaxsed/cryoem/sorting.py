@@ -31,9 +31,8 @@ _STEPS = 5
 def _band(found: Survey, settings: Sorting, warnings: list[str]) -> Band:
     reader = found.reader
     if settings.resolution is None:
-        shares = np.cumsum(
-            np.arange(len(found.power)) * found.signal * found.transfer / found.power
-        )
+        ratios = found.signal * found.transfer / found.power
+        shares = np.cumsum(np.arange(len(ratios)) * np.maximum(ratios - 0.02 * ratios.max(), 0))
         needed = 2 * np.argmax(shares >= 0.99 * shares[-1]) + 2
         size = next((size for size in _SIZES if size >= needed), _SIZES[-1])
     else:
@@ -109,10 +108,9 @@ def sort(particles: Source, *, progress: Progress = silent, **options: Any) -> S
         progress(f"Making map {label + 1} of {count}")
         own = [rows[map_labels[rows] == label] for rows in halves]
         maps.append(make_map(found, poses, own, final, group, quick=True))
+    failures = [*[NO_AGREEMENT] * (not found.reliable), *evidence.failures]
     warnings += _remarks(evidence, states, settings)
-    common = common_fields(
-        found, poses, final, settings, [NO_AGREEMENT] * (not found.reliable), warnings
-    )
+    common = common_fields(found, poses, final, settings, failures, warnings)
     if settings.mask is not None:
         with Path(settings.mask).open("rb") as file:
             digest = hashlib.file_digest(file, "sha256").hexdigest()
