@@ -58,21 +58,25 @@ def public_data(name: str, field: str = "auc") -> Path:
     return Path(folder, "data", field, name)
 
 
+def measured(
+    command: list[str], environment: dict[str, str], accepted: tuple[int, ...] = (0,)
+) -> tuple[Seconds, float]:
+    """The time of a program that exits with an accepted status, and its peak memory in GB."""
+    start, quiet = time.perf_counter(), subprocess.DEVNULL
+    process = subprocess.Popen(command, env=environment, stdout=quiet, stderr=quiet)
+    _, status, usage = os.wait4(process.pid, 0)
+    if os.waitstatus_to_exitcode(status) not in accepted:
+        raise SystemExit(f"{shlex.join(command)} failed")
+    seconds = Seconds(usage.ru_utime + usage.ru_stime, time.perf_counter() - start)
+    return seconds, usage.ru_maxrss / 1e6
+
+
 def command_line(name: str, *arguments: object, runs: int = 4, output: Path | None = None) -> None:
     """Time a jaxsed command with an empty compilation cache, then again. POSIX only."""
     with tempfile.TemporaryDirectory() as scratch:
         command = [sys.executable, "-m", "jaxsed", *map(str, arguments)]
         command += ["-o", str(output or f"{scratch}/out"), "--overwrite"]
         environment = os.environ | {"JAX_COMPILATION_CACHE_DIR": f"{scratch}/cache"}
-        times, memory = [], 0
-        for _ in range(runs):
-            start = time.perf_counter()
-            quiet = subprocess.DEVNULL
-            process = subprocess.Popen(command, env=environment, stdout=quiet, stderr=quiet)
-            _, status, usage = os.wait4(process.pid, 0)
-            if status:
-                raise SystemExit(f"{shlex.join(command)} failed")
-            times.append(Seconds(usage.ru_utime + usage.ru_stime, time.perf_counter() - start))
-            memory = max(memory, usage.ru_maxrss)
+        times, peaks = zip(*(measured(command, environment) for _ in range(runs)), strict=True)
     print(f"{name}\n  first  {times[0]}" + (f"\n  later  {median(times[1:])}" if runs > 1 else ""))
-    print(f"  peak   {memory / 1e6:.2f} GB", flush=True)
+    print(f"  peak   {max(peaks):.2f} GB", flush=True)
