@@ -9,7 +9,7 @@ from collections import Counter
 import numpy as np
 
 from jaxsed import sv
-from jaxsed.cli.startup import prepare_jax
+from jaxsed._core.devices import prepare_jax
 
 #: The species (s, signal, f/f0), and the rest of the run. Every fit is hands-off.
 DIMERS = {

@@ -18,7 +18,7 @@ from timing import public_data, timed
 
 import jaxsed
 from jaxsed import ensemble
-from jaxsed.cli.startup import prepare_jax
+from jaxsed._core.devices import prepare_jax
 from jaxsed.io.atoms import Pool
 
 #: Ubiquitin's helix and strands, without prolines: 45 rigid amides.

@@ -11,7 +11,7 @@ import paper_figures
 import paper_studies
 from paper_studies import Fits
 
-from jaxsed.cli.startup import prepare_jax
+from jaxsed._core.devices import prepare_jax
 
 FIGURES = {
     "equilibrium": 1,

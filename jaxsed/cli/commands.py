@@ -6,36 +6,13 @@ from typing import Annotated
 import typer
 
 import jaxsed
-from jaxsed.cli import (
-    assays,
-    auc,
-    cryoem,
-    crystal,
-    ensemble,
-    manifold,
-    nmr,
-    output,
-    pools,
-    running,
-    saxs,
-    xfel,
-)
-from jaxsed.cli.running import Json, Output, Overwrite
+from jaxsed.batch.verbs import GROUPS
+from jaxsed.cli import analyses, output, running
+from jaxsed.cli.running import Device, Json, Output, Overwrite
 
 app = typer.Typer(**running.STYLE)
-app.add_typer(auc.sv, name="sv")
-app.add_typer(auc.se, name="se")
-for name, group in nmr.GROUPS.items():
-    app.add_typer(group, name=name)
-app.add_typer(saxs.app, name="saxs")
-ensemble.app.command()(pools.sample)
-ensemble.app.command()(pools.predict)
-app.add_typer(ensemble.app, name="ensemble")
-app.add_typer(manifold.app, name="manifold")
-app.add_typer(assays.app, name="assay")
-app.add_typer(crystal.app, name="crystal")
-app.add_typer(cryoem.app, name="cryoem")
-app.add_typer(xfel.app, name="xfel")
+for name, summary in GROUPS.items():
+    app.add_typer(analyses.group(name, summary), name=name)
 
 _DEMO = ((4.3, 0.8), (6.6, 0.15))
 
@@ -56,9 +33,12 @@ def _top(
 
 
 @app.command()
-def demo(folder: Output = None, overwrite: Overwrite = False, json: Json = False) -> None:
+def demo(
+    folder: Output = None, overwrite: Overwrite = False, json: Json = False, device: Device = "auto"
+) -> None:
     """Simulate a run of serum albumin with some dimer, and fit c(s) to it."""
     target = running.target(folder, "jaxsed-demo", overwrite)
+    running.start(device)
     output.note("Simulating " + " and ".join(f"{signal} OD at {s} S" for s, signal in _DEMO))
     running.finish(
         lambda progress: jaxsed.sv.fit(

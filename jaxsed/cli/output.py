@@ -10,10 +10,10 @@ from typing import TYPE_CHECKING, Any
 
 import jaxsed
 from jaxsed._core.progress import Progress
+from jaxsed.batch.verb import described
 
 if TYPE_CHECKING:
     from jaxsed.io.result import Result
-    from jaxsed.io.scans import Scans
 
 
 def printable(text: str) -> str:
@@ -75,22 +75,9 @@ def show_result(result: "Result", folder: Path, as_json: bool) -> None:
     note(f"Report: {folder / 'report.html'}")
 
 
-def show_simulation(scans: "Scans", folder: Path, as_json: bool) -> None:
-    if as_json:
-        from jaxsed._core.blocking import device_name
-
-        found = {
-            "kind": "scans",
-            "count": len(scans),
-            "device": device_name(),
-            "output": str(folder),
-        }
-        _print_json(found | scans.choice)
-    note(f"Wrote {len(scans)} scans to {folder}")
-
-
-def show_written(found: dict[str, Any], folder: Path, as_json: bool) -> None:
-    """Of simulated data, given its ``kind``, ``count`` and ``warnings``."""
+def show_written(made: Any, folder: Path, as_json: bool) -> None:
+    """Of simulated scans or images."""
+    found = described(made, folder)
     if as_json:
         _print_json(found | {"output": str(folder)})
     for warning in found["warnings"]:

@@ -1,20 +1,18 @@
 """What the commands share: their common options, the output folder and the last steps."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import Annotated, Any
 
 import typer
 
 import jaxsed
+from jaxsed._core.devices import DEVICES, device_choice, prepare_jax, use_device
 from jaxsed._core.progress import Progress
+from jaxsed.batch.verb import Verb, save
 from jaxsed.cli import output
-from jaxsed.cli.startup import prepare_jax
 from jaxsed.io.folder import check_target
-
-if TYPE_CHECKING:
-    from jaxsed.io.result import Result
-    from jaxsed.io.scans import Scans
+from jaxsed.io.watching import watched
 
 STYLE: dict[str, Any] = {
     "no_args_is_help": True,
@@ -24,12 +22,20 @@ STYLE: dict[str, Any] = {
     "context_settings": {"help_option_names": ["-h", "--help"], "max_content_width": 110},
 }
 
-ScanPaths = Annotated[list[Path], typer.Argument(help="A folder, scan files or an archive.")]
 Output = Annotated[
     Path | None, typer.Option("--output", "-o", metavar="DIR", help="Folder to write.")
 ]
 Overwrite = Annotated[bool, typer.Option("--overwrite", help="Replace an earlier result.")]
 Json = Annotated[bool, typer.Option("--json", help="Print one JSON object, and nothing else.")]
+Device = Annotated[
+    str,
+    typer.Option(
+        "--device",
+        metavar="|".join(DEVICES),
+        help="Where to compute. Default: a GPU if there is one.",
+        show_default=False,
+    ),
+]
 
 
 def target(folder: Path | None, name: str, overwrite: bool) -> Path:
@@ -43,40 +49,64 @@ def target(folder: Path | None, name: str, overwrite: bool) -> Path:
     return folder
 
 
-def input_target(inputs: list[Path], folder: Path | None, suffix: str, overwrite: bool) -> Path:
-    """A `target` that is named after the input, and never holds it."""
-    first = inputs[0].resolve()
-    name = first.name if len(inputs) == 1 and first.exists() else first.parent.name
-    folder = target(folder, f"{name.split('.')[0] or 'run'}-{suffix}", overwrite)
+def _default_name(verb: Verb, inputs: list[Path], settings: dict[str, Any]) -> str:
+    suffix = verb.suffix.format(**settings) or verb.command.split()[1]
+    if verb.named_after is None or not inputs:
+        return suffix
+    first = inputs[verb.named_after].resolve()
+    among_others = verb.inputs[0].many and (len(inputs) > 1 or not first.exists())
+    return f"{(first.parent if among_others else first).name.split('.')[0] or 'run'}-{suffix}"
+
+
+def _spare(inputs: Iterable[Path], folder: Path) -> None:
     if any(path.resolve().is_relative_to(folder.resolve()) for path in inputs):
         raise jaxsed.InputError(f"{folder} holds the input. Choose another folder with -o.")
-    return folder
 
 
-def finish(
-    analysis: Callable[[Progress], "Result"],
-    folder: Path,
+def start(device: str, uses_jax: bool = True) -> None:
+    if device_choice(device) == "gpu" or uses_jax:
+        prepare_jax()
+        use_device(device)
+
+
+def finish(analysis: Callable[[Progress], Any], folder: Path, overwrite: bool, json: bool) -> None:
+    """Run an analysis, save and print what it made, and exit with its status."""
+    with output.progress() as progress:
+        made = analysis(progress)
+        if is_result := hasattr(made, "converged"):
+            progress("Writing the report")
+        save(made, folder, overwrite, progress)
+    (output.show_result if is_result else output.show_written)(made, folder, json)
+    raise typer.Exit(3 if is_result and not made.converged else 0)
+
+
+def run(
+    verb: Verb,
+    inputs: list[Path],
+    options: dict[str, Any],
+    folder: Path | None,
     overwrite: bool,
     json: bool,
-    *,
-    uses_jax: bool = True,
+    device: str,
 ) -> None:
-    """Run an analysis, save and print its result, and exit with its status."""
-    if uses_jax:
-        prepare_jax()
-    with output.progress() as progress:
-        result = analysis(progress)
-        progress("Writing the report")
-        jaxsed.save(result, folder, overwrite=overwrite)
-    output.show_result(result, folder, json)
-    raise typer.Exit(0 if result.converged else 3)
+    """Whatever can be checked is checked first, so that a mistake costs no wait."""
+    folder = target(folder, _default_name(verb, inputs, verb.checked(options)), overwrite)
+    _spare([*inputs, *verb.paths(options, Path())], folder)
+    data = verb.read(inputs, options)
+    start(device, verb.uses_jax)
 
+    def analysis(progress: Progress) -> Any:
+        if not folder.exists():
+            return verb.analyse(data, options, progress)
+        # An input can refer to files in the folder that is about to be replaced.
+        with watched() as seen:
 
-def finish_simulation(
-    simulate: Callable[[], "Scans"], folder: Path | None, overwrite: bool, json: bool
-) -> None:
-    folder = target(folder, "simulated-scans", overwrite)
-    prepare_jax()
-    scans = simulate()
-    jaxsed.save(scans, folder, overwrite=overwrite)
-    output.show_simulation(scans, folder, json)
+            def check(line: str) -> None:
+                _spare(seen.files, folder)
+                progress(line)
+
+            made = verb.analyse(data, options, check)
+        _spare(seen.files, folder)
+        return made
+
+    finish(analysis, folder, overwrite, json)

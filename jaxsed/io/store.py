@@ -14,6 +14,7 @@ import numpy as np
 
 import jaxsed
 from jaxsed._core.errors import InputError
+from jaxsed.io import watching
 
 FILE_NAME = "result.h5"
 FORMAT_VERSION = 1
@@ -84,6 +85,7 @@ def read(path: str | os.PathLike) -> Record:
     source = find(path)
     if source is None:
         raise InputError(f"{path} holds no {FILE_NAME}. Give the folder of a jaxsed result.")
+    watching.note(source)
     try:
         with h5py.File(source, "r") as file:
             attributes: dict[str, Any] = dict(file.attrs)

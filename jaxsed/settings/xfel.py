@@ -75,7 +75,7 @@ class Reading(Geometry):
     """Options of `jaxsed.xfel.read`."""
 
     dataset: str | None = option(
-        None, text, "PATH", "The frames' place in a CXI or HDF5 file. Default: entry_1/data_1/data."
+        None, text, "NAME", "The frames' place in a CXI or HDF5 file. Default: entry_1/data_1/data."
     )
     adu_per_photon: float | None = option(
         None, number(1e-30, 1e30), "ADU", "Turn raw detector units into whole photons."
@@ -166,3 +166,27 @@ class XfelReconstruct(XfelOrient):
     """Options of `jaxsed.xfel.reconstruct`."""
 
     starts: int = option(12, integer(4, 1024), "N", "Random starts of the phase retrieval.")
+
+
+@dataclass(frozen=True, kw_only=True)
+class Sorted(Settings):
+    """What a command takes from an earlier sort. In Python it may also be an array or a result."""
+
+    labels: str | None = option(
+        None,
+        text,
+        "PATH",
+        "The folder of a sort, or a file with a label for each frame. Default: sort first.",
+    )
+
+
+@dataclass(frozen=True, kw_only=True)
+class Oriented(Sorted):
+    """What a command takes from an earlier orient."""
+
+    orientations: str | None = option(
+        None,
+        text,
+        "PATH",
+        "The folder of an orient or a simulation, or a file of quaternions. Default: orient first.",
+    )

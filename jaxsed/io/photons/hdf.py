@@ -10,12 +10,14 @@ import h5py
 from numpy.typing import NDArray
 
 from jaxsed._core.errors import InputError
+from jaxsed.io import watching
 
 _MOST_LINKS, _MOST_BYTES = 32, 2**30
 
 
 @contextmanager
 def opened(path: Path) -> Iterator[h5py.File]:
+    watching.note(path)
     try:
         with h5py.File(path, "r") as file:
             yield file
