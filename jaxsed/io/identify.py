@@ -24,7 +24,7 @@ _READERS = {
     "numbers": (_TABLE,),
 }
 _WIDEST_LIST = 12
-_PHOTONS, _PHOTON_SUFFIXES = "jaxsed.io.photons", (".cxi", ".emc", ".h5", ".hdf5", ".dat")
+_PHOTONS, _PHOTON_SUFFIXES = "jaxsed.io.photons", (".cxi", ".emc", ".h5", ".hdf5", ".dat", ".ini")
 _SAMPLES, _LARGEST_SHEET = "jaxsed.io.samples.reading:describe", 2**23
 
 
