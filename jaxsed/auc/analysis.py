@@ -1,5 +1,7 @@
 """From a least-squares problem to a distribution with its peaks, error bars and checks."""
 
+from collections.abc import Callable
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -10,7 +12,7 @@ from jaxsed.auc.axis import Axis
 from jaxsed.auc.conflict import Conflict, find_conflict
 from jaxsed.auc.inversion import Inversion
 from jaxsed.auc.peaks import Peak, find_peaks
-from jaxsed.auc.regularizing import regularize
+from jaxsed.auc.regularizing import regularize, response
 from jaxsed.auc.resampling import Experiment
 from jaxsed.auc.result import Row
 from jaxsed.settings.auc import DistributionFit
@@ -24,6 +26,8 @@ class Analysis(NamedTuple):
     warnings: list[str]
     #: fields of a `DistributionResult`
     values: dict[str, Any]
+    #: from rows of changes in A'y to those of the amounts
+    response: Callable[[NDArray], NDArray] | None = None
 
     @property
     def rows(self) -> list[Row]:
@@ -129,4 +133,5 @@ def analyse(
         "c_prior": priors.density(expected, axis),
     }
     converged = all(answer.converged for answer in answers)
-    return Analysis(amounts, answers[0].amounts, converged, warnings, values)
+    respond = partial(response, inversion, answers[-1], expected, settings.regularization)
+    return Analysis(amounts, answers[0].amounts, converged, warnings, values, respond)

@@ -37,14 +37,46 @@ def _roughness(inversion: Inversion) -> NDArray:
     )
 
 
+def _prior(inversion: Inversion, expected: list[priors.Expected]) -> NDArray:
+    prior = inversion.free * 1.0
+    for axis in filter(None, (inversion.axis, inversion.shapes)):
+        prior *= inversion.along(axis, priors.density(expected, axis) * axis.weights)
+    return prior
+
+
+def response(
+    inversion: Inversion,
+    answer: Answer,
+    expected: list[priors.Expected],
+    method: str,
+    pushes: NDArray,
+) -> NDArray:
+    """The change of the amounts for each row of changes in A'y, with alpha held.
+
+    It differentiates the optimality conditions on the host, which compiles nothing.
+    """
+    from scipy.linalg import cho_factor, cho_solve
+
+    x = answer.amounts
+    used = inversion.free & (x > 1e-7 * x.max())
+    hessian = np.asarray(inversion.joint.gram)[np.ix_(*[np.flatnonzero(used)] * 2)]
+    if method == "me":
+        hessian += np.diag(answer.alpha / (2 * x[used]))
+    elif method == "tp":
+        operator = _roughness(inversion)[:, used] / _prior(inversion, expected)[used]
+        hessian += answer.alpha * operator.T @ operator
+    hessian += np.diag(1e-11 * np.diag(hessian) + 1e-300)
+    changes = np.zeros(pushes.shape)
+    changes[:, used] = cho_solve(cho_factor(hessian), pushes[:, used].T).T
+    return changes
+
+
 def regularize(
     inversion: Inversion, expected: list[priors.Expected], method: str, confidence: float
 ) -> Answer:
     if method == "none" or not inversion.best.any():
         return Answer(inversion.best, 0.0, True)
-    equations, prior = inversion.equations, inversion.free * 1.0
-    for axis in filter(None, (inversion.axis, inversion.shapes)):
-        prior *= inversion.along(axis, priors.density(expected, axis) * axis.weights)
+    equations, prior = inversion.equations, _prior(inversion, expected)
     size = len(equations.moment)
     prior = jax.device_put(pad(prior, size))
     if method == "me":

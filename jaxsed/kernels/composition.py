@@ -17,7 +17,7 @@ _RESIDUES = {
 #: Selenocysteine, pyrrolysine, and a typical residue for an unknown one.
 _OTHER_MASSES = {"U": 150.0388, "O": 237.3018, "X": 110.0}
 _WATER = 18.01524
-_EXPANSION = 4.25e-4  # mL/g per kelvin
+VBAR_PER_KELVIN = 4.25e-4  # mL/g per kelvin
 
 
 def protein_vbar(sequence: str, celsius: float = 20.0) -> float:
@@ -29,7 +29,7 @@ def protein_vbar(sequence: str, celsius: float = 20.0) -> float:
         raise ValueError("the sequence names no residue.")
     parts = [(count * _RESIDUES[code][0], _RESIDUES[code][1]) for code, count in counts.items()]
     at_25 = sum(mass * vbar for mass, vbar in parts) / sum(mass for mass, _ in parts)
-    return at_25 + _EXPANSION * (celsius - 25)
+    return at_25 + VBAR_PER_KELVIN * (celsius - 25)
 
 
 def protein_mass(sequence: str) -> float:

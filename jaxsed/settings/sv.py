@@ -1,5 +1,6 @@
 """Settings of the sedimentation velocity analysis."""
 
+import re
 from dataclasses import dataclass
 from typing import Any
 
@@ -11,6 +12,15 @@ from jaxsed.settings.priors import GaussianPrior
 FF0_LIMITS = (0.5, 20.0)
 MODELS = ("cs", "bimodal", "size-shape", "ls-g", "discrete")
 MOST_SPECIES, MOST_UNKNOWNS = 8, 4000
+
+#: Usual errors of what a fit takes as known: mL/g, g/mL, cP, degrees and cm.
+UNCERTAINTIES = {
+    "vbar": 0.01,
+    "density": 0.001,
+    "viscosity_cp": 0.01,
+    "celsius": 0.5,
+    "meniscus_cm": 0.005,
+}
 
 _s = number(-1e6, 1e6, "S")
 _ff0 = number(*FF0_LIMITS)
@@ -31,6 +41,20 @@ def _species(value: Any) -> tuple[float, float | None]:
     if len(more) > 1 or _s(s) == 0:
         raise ValueError(f"{value!r} is not S or S,KDA with an s other than 0.")
     return _s(s), None if mass is None else number(0.01, 1e9, "kDa")(mass)
+
+
+def _uncertainties(value: Any) -> dict[str, float]:
+    """NAME=SIZE pairs between commas, or a dict."""
+    if isinstance(value, str):
+        pairs = re.split(r"\s*[,;]\s*(?=[A-Za-z])", value.strip())
+        value = [pair.partition("=")[::2] for pair in pairs]
+    short = {"viscosity": "viscosity_cp", "temperature": "celsius", "meniscus": "meniscus_cm"}
+    found = {}
+    for given, size in dict(value).items():
+        name = choice(*UNCERTAINTIES, *short)(str(given).replace("-", "_"))
+        name = short.get(name, name)
+        found[name] = number(0, 20 * UNCERTAINTIES[name], "", f"Give {given}=SIZE.")(size)
+    return found
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -72,6 +96,13 @@ class VelocityFit(DistributionFit):
     )
     n_species: int | None = option(
         None, integer(1, MOST_SPECIES), "N", "discrete: the number of species, found from c(s)."
+    )
+    uncertainty: dict[str, float] | None = option(
+        None,
+        _uncertainties,
+        "NAME=SIZE,...",
+        "The errors to carry into each peak. Default: "
+        + ",".join(f"{name}={size}" for name, size in UNCERTAINTIES.items()),
     )
 
     def __post_init__(self) -> None:

@@ -17,7 +17,7 @@ from jaxsed.auc.residuals import runs_z
 from jaxsed.io.scans import Scans
 from jaxsed.io.store import software_versions
 from jaxsed.settings.sv import VelocityFit
-from jaxsed.sv import checks, particles
+from jaxsed.sv import checks, particles, sensitivity
 from jaxsed.sv.inverting import expectations, invert
 from jaxsed.sv.model import Model, TwoShapes
 from jaxsed.sv.models import change_model
@@ -116,6 +116,8 @@ def fit(scans: Scans, *, progress: Progress = silent, **options: Any) -> Velocit
         unit=scans.unit,
         rpm=rotor.rpm,
         ramp_s=rotor.ramp_s,
+        delay_s=float(scans.seconds[0] - rotor.times_s[0]),
+        wavelength_nm=scans.wavelength_nm,
         conditions=run.conditions.origins,
         rmsd=float(np.sqrt(np.mean(residuals**2))),
         unregularized_rmsd=float(np.sqrt(trial.chi2 / len(residuals))),
@@ -144,4 +146,5 @@ def fit(scans: Scans, *, progress: Progress = silent, **options: Any) -> Velocit
         versions=software_versions(),
         **analysis.values,
         **own,
+        **sensitivity.propagate(plan, trial, analysis),
     )

@@ -1,5 +1,7 @@
 """What a peak or a discrete species is as a particle: shape, mass, Stokes radius and D."""
 
+from functools import partial
+
 import numpy as np
 from numpy.typing import NDArray
 
@@ -8,9 +10,12 @@ from jaxsed.auc import intervals
 from jaxsed.auc.analysis import Analysis, plain_values, range_warnings
 from jaxsed.auc.axis import Axis
 from jaxsed.auc.conditions import Conditions
+from jaxsed.auc.inversion import Inversion
+from jaxsed.auc.regularizing import Answer, response
 from jaxsed.auc.result import Row
 from jaxsed.sv.inverting import invert, loose, s_axis
 from jaxsed.sv.model import Steps
+from jaxsed.sv.parameters import Parameters
 from jaxsed.sv.plan import Plan
 from jaxsed.sv.trial import Trial
 
@@ -28,12 +33,12 @@ def particle(conditions: Conditions, s: NDArray, ff0: NDArray) -> dict[str, NDAr
     }
 
 
-def mean_ff0(trial: Trial, amounts: NDArray, share: NDArray | float) -> float:
+def mean_ff0(trial: Trial, at: Parameters, amounts: NDArray, share: NDArray | float) -> float:
     """That of the mean D, which is what the spread of a boundary measures."""
     model = trial.model
     if isinstance(model, Steps):
         return np.nan
-    ff0 = model.species(trial.s, trial.at)[1].reshape(-1, len(trial.s))
+    ff0 = model.species(trial.s, at)[1].reshape(-1, len(trial.s))
     weights = amounts.reshape(-1, len(trial.s)) * share
     return float(intervals.ratio((weights * ff0**-1.5).sum(), weights.sum()) ** (-2 / 3))
 
@@ -41,16 +46,17 @@ def mean_ff0(trial: Trial, amounts: NDArray, share: NDArray | float) -> float:
 def describe_peaks(analysis: Analysis, trial: Trial, axis: Axis) -> None:
     """Add each row's particle to it."""
     for row in analysis.rows:
-        ff0 = mean_ff0(trial, analysis.amounts, axis.share(row["s_low"], row["s_high"]))
+        share = axis.share(row["s_low"], row["s_high"])
+        ff0 = mean_ff0(trial, trial.at, analysis.amounts, share)
         # Rounding would make the one f/f0 of c(s) differ from row to row.
         ff0 = trial.at.ff0 if abs(ff0 - trial.at.ff0) < 1e-12 else ff0
         found = particle(trial.model.conditions, np.array(row["s"], float), np.array(ff0))
         row.update({name: intervals.plain(value) for name, value in found.items()})
 
 
-def _resampled(plan: Plan, trial: Trial) -> tuple[NDArray, NDArray, float]:
+def _resampled(plan: Plan, trial: Trial, inversion: Inversion) -> tuple[NDArray, NDArray]:
     """Amounts and parameters of the fit (twice), then of resampled fits, to first order."""
-    inversion, count = invert(plan, trial), plan.settings.resamples
+    count = plan.settings.resamples
     present = np.append(trial.amounts > 0, np.ones(len(inversion.scales), bool))
     precision = np.asarray(inversion.joint.gram) / (inversion.variance * inversion.inflation**2)
     precision += np.diag(
@@ -61,12 +67,13 @@ def _resampled(plan: Plan, trial: Trial) -> tuple[NDArray, NDArray, float]:
     values = np.tile(np.append(trial.amounts, trial.at.vector), (count + 2, 1))
     values[2:, np.append(trial.amounts > 0, loose(plan))] += shifts.T
     amounts, parameters = np.split(values, [len(trial.s)], axis=1)
-    return np.maximum(amounts, 0), parameters, inversion.inflation
+    return np.maximum(amounts, 0), parameters
 
 
 def describe_species(plan: Plan, trial: Trial, grid: NDArray) -> tuple[Analysis, NDArray]:
     """One row for each discrete species that has signal, and a grid that shows them as spikes."""
-    amounts, parameters, inflation = _resampled(plan, trial)
+    inversion = invert(plan, trial)
+    amounts, parameters = _resampled(plan, trial, inversion)
     s, ff0 = (parameters[:, trial.at.names == name] for name in ("s", "ff0"))
     ff0, total = np.maximum(ff0, 0.1), amounts.sum(axis=1)
 
@@ -96,11 +103,12 @@ def describe_species(plan: Plan, trial: Trial, grid: NDArray) -> tuple[Analysis,
         "total_signal": float(total[0]),
         "regularization": "none",
         "resamples": plan.settings.resamples,
-        "noise_inflation": inflation,
+        "noise_inflation": inversion.inflation,
     }
     warnings = range_warnings(axis, plan.settings.integrate) + [
         f"The species at {s[0, k]:.3g} S has no signal. Leave it out, or start it elsewhere."
         for k in range(len(trial.s))
         if k not in seen
     ]
-    return Analysis(trial.amounts, trial.amounts, True, warnings, values), axis.grid
+    respond = partial(response, inversion, Answer(trial.amounts, 0.0, True), [], "none")
+    return Analysis(trial.amounts, trial.amounts, True, warnings, values, respond), axis.grid

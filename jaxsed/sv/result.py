@@ -1,14 +1,14 @@
 """The result of a velocity analysis. It holds plain numbers, and needs no JAX."""
 
-from dataclasses import dataclass
-from typing import TYPE_CHECKING, ClassVar
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Any, ClassVar
 
 import numpy as np
 from numpy.typing import NDArray
 
 from jaxsed._core.errors import InputError
-from jaxsed.auc.result import DistributionResult
-from jaxsed.io.tables import Table, data_frame, format_table
+from jaxsed.auc.result import DistributionResult, Row
+from jaxsed.io.tables import Table, data_frame, format_rows, format_table
 from jaxsed.sv import transforms
 
 if TYPE_CHECKING:
@@ -19,6 +19,7 @@ _TRANSFORMS = {
     "stokes_radius": "stokes_radius_nm",
     "diffusion": "d_cm2_s",
 }
+_SENSITIVITIES = ["peak", "parameter", "change", "s", "s20w", "molar_mass_kda", "fraction"]
 
 
 @dataclass(frozen=True, kw_only=True, repr=False, eq=False)
@@ -51,6 +52,12 @@ class VelocityResult(DistributionResult):
     iterations: int
     fit_range_cm: list[float]
     noise: list[str]
+    wavelength_nm: float | None = None
+    #: the seconds below speed that one ramp does not explain, and that the model's clock leaves out
+    delay_s: float = 0.0
+    #: the error assumed in each condition, and for each peak what an error of that size changes
+    uncertainties: dict[str, float] = field(default_factory=dict)
+    sensitivity_rows: list[Row] = field(default_factory=list)
 
     s: NDArray
     # Empty, unless the model is size-shape. The planes are [f/f0, s].
@@ -86,6 +93,14 @@ class VelocityResult(DistributionResult):
     def points(self) -> "DataFrame":
         """Data, fit and residual at every fitted point."""
         return data_frame(self.tables()["fit"])
+
+    @property
+    def sensitivities(self) -> "DataFrame":
+        """How far each peak moves if vbar, the buffer, the temperature or the meniscus is off."""
+        from pandas import DataFrame
+
+        table = DataFrame(self.sensitivity_rows, columns=_SENSITIVITIES)
+        return table.astype(dict.fromkeys(_SENSITIVITIES[2:], float))
 
     @property
     def size_shape(self) -> "DataFrame":
@@ -143,7 +158,13 @@ class VelocityResult(DistributionResult):
 
     def files(self) -> dict[str, str]:
         two_columns = format_table({"s": self.s, "c": self.c}, separator="\t", header=False)
-        return super().files() | {"cs.dat": two_columns}
+        moves = format_rows(self.sensitivity_rows, _SENSITIVITIES)
+        return super().files() | {"cs.dat": two_columns, "sensitivities.csv": moves}
+
+    def summary(self) -> dict[str, Any]:
+        values = super().summary()
+        values["sensitivities"] = values.pop("sensitivity_rows")
+        return values
 
     def tables(self) -> dict[str, Table]:
         return (

@@ -1,5 +1,7 @@
 """A velocity fit in words, shared by the terminal and the HTML report."""
 
+import math
+
 from jaxsed.report import phrases
 from jaxsed.report.layout import Words
 from jaxsed.report.phrases import number, with_interval
@@ -20,6 +22,34 @@ _TITLES = {
     "discrete": "Discrete species",
 }
 _NOISE = {"ti": "time-invariant", "ri": "radius-invariant"}
+_ERRORS = {
+    "vbar": "vbar +{:g}",
+    "density": "Density +{:g}",
+    "viscosity_cp": "Viscosity +{:g}",
+    "celsius": "T +{:g} C",
+    "meniscus_cm": "Meniscus +{:g}",
+}
+#: Each quantity's title, its scale, and the most decimals that are worth showing.
+_MOVED = {
+    "s20w": ("s20,w (S)", 1, 4),
+    "molar_mass_kda": ("Mass (kDa)", 1, 3),
+    "fraction": ("Fraction (%)", 100, 3),
+}
+
+
+def _sensitivities(result: VelocityResult) -> list[list[str]]:
+    titles = [_ERRORS[name].format(size) for name, size in result.uncertainties.items()]
+    lines = [["Peak (S)", "Change of", *titles, "Together"]]
+    for index, peak in enumerate(result.peak_rows):
+        rows = [row for row in result.sensitivity_rows if row["peak"] == index]
+        for name, (title, scale, most) in _MOVED.items():
+            if all(row[name] is not None for row in rows):
+                changes = [scale * row[name] for row in rows]
+                total = math.hypot(*changes)
+                decimals = min(max(1 - math.floor(math.log10(total + 1e-9)), 0), most)
+                cells = [f"{c:+,.{decimals}f}" if round(c, decimals) else "0" for c in changes]
+                lines.append([number(peak["s"], 3), title, *cells, f"{total:,.{decimals}f}"])
+    return lines
 
 
 def _assumptions(result: VelocityResult) -> str:
@@ -74,4 +104,11 @@ def describe(result: VelocityResult) -> Words:
         columns["f/f0"] = lambda row: number(row["ff0"], 3)
     tables = phrases.integral_tables(result, columns, "S")
     notes = [*phrases.notes(result), _assumptions(result)]
+    if result.sensitivity_rows:
+        tables["If the conditions are off"] = _sensitivities(result)
+        notes.append(
+            "The last table gives the change of each peak if a condition were higher by the error "
+            "in its title (mL/g, g/mL, cP, cm), and the root sum of squares. --uncertainty sets "
+            "these errors. They come on top of the intervals."
+        )
     return Words(_TITLES[result.model], tables, notes, _facts(result))
