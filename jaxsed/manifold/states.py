@@ -41,28 +41,41 @@ def _line(first: NDArray, second: NDArray) -> tuple[NDArray, float]:
     return direction / max(distance, 1e-30), distance
 
 
-def _apart(points: NDArray, labels: NDArray, pair: tuple[int, int], valley: float) -> bool:
-    """Whether counts on the way from one group to the other dip by more than chance would."""
-    first, second = (points[labels == label] for label in pair)
+def _counts(first: NDArray, second: NDArray) -> tuple[NDArray, float]:
+    """Counts in windows on the way from one group to the other, and a window's width."""
     direction, distance = _line(first, second)
     along = np.sort(np.concatenate([first, second]) @ direction)
     stops = first.mean(0) @ direction + np.linspace(0, distance, 21)
     width = max(0.3, distance / 20)
-    counts = np.searchsorted(along, stops + width) - np.searchsorted(along, stops - width)
+    return np.searchsorted(along, stops + width) - np.searchsorted(along, stops - width), width
+
+
+def _dips(counts: NDArray, valley: float) -> bool:
+    """Whether they fall between two peaks by more than chance would."""
     peaks = np.minimum(np.maximum.accumulate(counts), np.maximum.accumulate(counts[::-1])[::-1])
     return bool(np.any((counts < valley * peaks) & (peaks - counts > 3 * np.sqrt(peaks + counts))))
 
 
 def _modes(points: NDArray, model: Any, valley: float) -> NDArray:
-    """For each component of a mixture, the group of components that no valley separates."""
+    """For each component of a mixture, the group of components that no valley separates.
+
+    Components join across their highest passes first, and a pass is judged against the peaks of
+    whole groups. A few stragglers between two states therefore join one, and do not link them.
+    """
     labels = model.predict(points)
     sizes = np.bincount(labels, minlength=model.n_components)
     large = np.flatnonzero(sizes >= min(sizes.max(), max(10, 0.005 * len(points))))
     gaps = np.linalg.norm(model.means_[:, None] - model.means_[large], axis=-1)
     group = large[gaps.argmin(1)]
-    for one, other in combinations(large, 2):
-        if group[one] != group[other] and not _apart(points, labels, (one, other), valley):
-            group[group == group[other]] = group[one]
+    ways = [(p, *_counts(*(points[labels == k] for k in p))) for p in combinations(large, 2)]
+    heights = np.zeros(len(group))
+    for pair, counts, width in ways:
+        np.maximum.at(heights, list(pair), counts[[0, -1]] / width)
+    for pair, counts, width in sorted(ways, key=lambda way: -way[1].min() / way[2]):
+        one, other = (group == group[k] for k in pair)
+        ends = [width * heights[members].max() for members in (one, other)]
+        if not _dips(np.concatenate([ends[:1], counts, ends[1:]]), valley):
+            group[other] = group[pair[0]]
     return group
 
 
