@@ -196,11 +196,13 @@ def shares(volume: NDArray, poses: NDArray, band: Any) -> NDArray:
     return mean / mean.sum(1, keepdims=True)
 
 
-def compare(volumes: list, poses: NDArray, scores: NDArray, counts: NDArray, band: Any) -> tuple:
+def compare(
+    volumes: list, poses: NDArray, scores: NDArray, counts: NDArray, shot: NDArray, band: Any
+) -> tuple:
     real = np.asarray(band.baseline) > 0
     each = np.stack([shares(*own, band)[:, real] for own in zip(volumes, poses, strict=True)], 1)
     counts, photons = counts[:, real], np.maximum(counts.sum(1), 2)
-    pairs = np.sum(counts * (counts - 1) / each[np.arange(len(each)), scores.argmax(0)], 1)
+    pairs = np.sum((counts**2 - shot[:, real]) / each[np.arange(len(each)), scores.argmax(0)], 1)
     steps = each - each[:, :1]
     weighted = steps / each.mean(1, keepdims=True)
     gram = weighted @ steps.transpose(0, 2, 1)
@@ -210,7 +212,7 @@ def compare(volumes: list, poses: NDArray, scores: NDArray, counts: NDArray, ban
     blend = np.linalg.solve(gram + ridge, pulls)[..., 0]
     blend[:, 0] = 1 - blend[:, 1:].sum(1)
     gaps = lengths[:, :, None] + lengths[:, None] - 2 * gram
-    return pairs / (photons * (photons - 1)) - 1, blend, gaps
+    return pairs / np.maximum(photons**2 - shot.sum(1), photons**2 / 2) - 1, blend, gaps
 
 
 STEPS = {

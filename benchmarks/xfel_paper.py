@@ -1,9 +1,13 @@
-"""The paper's diffraction results, against ground truth: python benchmarks/xfel_paper.py [NAME...]
+"""The paper's diffraction results, against ground truth.
 
-The names are those in STUDIES. It needs the public data in JAXSED_REFERENCE_DIR.
+    python benchmarks/xfel_paper.py [NAME[=FRAMES]...]
+
+The names are those at the end. It needs the public data in JAXSED_REFERENCE_DIR.
 """
 
 import sys
+from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -50,26 +54,33 @@ def _sorted(truth: xfel.SimulateResult, **options: Any) -> xfel.SortResult:
     return found
 
 
-def figure3() -> None:
-    runs = [{"frames": 4000, "photons": 2000}, {"frames": 4000, "photons": 200}]
-    runs += [{"frames": 8000, "photons": 100}]
-    runs += [{"frames": 4000, "shannon_photons": level, **ATOMIC} for level in (0.04, 0.004)]
-    for options in runs:
-        found = _sorted(truth := two_states(seed=1, **options))
-        print(f"    right {accuracy(found, truth):.2%}, separation {found.separation}", flush=True)
+def _two_sorted(**options: Any) -> None:
+    found = _sorted(truth := two_states(seed=1, **options))
+    print(f"    right {accuracy(found, truth):.2%}, separation {found.separation}", flush=True)
 
 
-def plain_recipe() -> None:
+def figure3(frames: int = 4000) -> None:
+    for photons in (2000, 200, 100):
+        _two_sorted(frames=frames, photons=photons)
+
+
+def atomic(frames: int = 4000) -> None:
+    """Figure 3 at the paper's signal, and a tenth of it."""
+    for level in (0.04, 0.004):
+        _two_sorted(frames=frames, shannon_photons=level, **ATOMIC)
+
+
+def plain_recipe(frames: int = 24_000) -> None:
     for photons in (2000, 10_000):
-        truth = two_states(frames=24_000, photons=photons, seed=1)
+        truth = two_states(frames=frames, photons=photons, seed=1)
         found = _sorted(truth, method="diffusion", states=2)
         print(f"    right {accuracy(found, truth):.2%}", flush=True)
 
 
-def figure4() -> None:
-    truth = trajectory(frames=98 * 125, axis="y", photons=1e6, jitter=0)
+def figure4(frames: int = 98 * 125) -> None:
+    truth = trajectory(frames=frames // 98 * 98, axis="y", photons=1e6, jitter=0)
     points = _sorted(truth, method="isomap").coordinates
-    around = np.arctan2(points[:, 1], points[:, 0]).reshape(98, 125)
+    around = np.arctan2(points[:, 1], points[:, 0]).reshape(98, -1)
     turns = np.angle(np.exp(1j * (np.roll(around, -1, 1) - around))).sum(1) / (2 * np.pi)
     radii = np.hypot(points[:, 0], points[:, 1])
     print(f"    windings {np.unique(turns.round())}, hollow {radii.min() / np.median(radii):.2f}")
@@ -77,9 +88,9 @@ def figure4() -> None:
     print(f"    rank correlation of each coordinate with time {np.round(ranks, 2)}")
 
 
-def figure5() -> None:
+def figure5(frames: int = 6000) -> None:
     for photons in (2000, 20_000):
-        found = _sorted(truth := trajectory(conformers=12, frames=6000, photons=photons, seed=1))
+        found = _sorted(truth := trajectory(conformers=12, frames=frames, photons=photons, seed=1))
         kept, first = found.labels >= 0, found.coordinates[:, 0]
         middles = [np.nanmedian(first[truth.labels == label]) for label in range(12)]
         rank = abs(spearmanr(first[kept], truth.labels[kept])[0])
@@ -109,12 +120,13 @@ def _agreement(density: NDArray, voxel: float, truth: xfel.SimulateResult, confo
     return f"correlation with the truth {aligned.correlation:.3f}, FSC 0.5 at {length:.1f} A"
 
 
-def orientation() -> None:
+def orientation(frames: int = 4000) -> None:
     detector = public_data("dragonfly-sim/det.dat", "snapshots")
     for photons in (2000, 400):
-        truth = two_states(frames=4000, photons=photons, detector=detector, wavelength=2.5, seed=1)
-        frames = xfel.read(truth)
-        found, seconds = timed(lambda frames=frames: xfel.reconstruct(frames))
+        truth = two_states(
+            frames=frames, photons=photons, detector=detector, wavelength=2.5, seed=1
+        )
+        found, seconds = timed(partial(xfel.reconstruct, xfel.read(truth)))
         print(f"  {photons} photons: converged {found.converged}, {seconds.cpu:.0f} s CPU")
         for state, density in zip(found.states, found.densities, strict=True):
             own = found.labels == state["label"]
@@ -145,9 +157,15 @@ def dragonfly() -> None:
     print("  " + _agreement(found.densities[0], found.density_voxel * 175 / 166.67, truth, 0))
 
 
-STUDIES = {f.__name__: f for f in (figure3, plain_recipe, figure4, figure5, orientation, dragonfly)}
+def run(*studies: Callable[..., None]) -> None:
+    """Those that the command line names, or else all."""
+    named = {study.__name__: study for study in studies}
+    for name, *size in (word.split("=") for word in sys.argv[1:] or named):
+        if name not in named:
+            raise SystemExit(f"Choose from {', '.join(named)}.")
+        print(name, flush=True)
+        named[name](*map(int, size))
+
 
 if __name__ == "__main__":
-    for name in sys.argv[1:] or STUDIES:
-        print(name, flush=True)
-        STUDIES[name]()
+    run(figure3, atomic, plain_recipe, figure4, figure5, orientation, dragonfly)

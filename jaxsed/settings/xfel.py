@@ -81,7 +81,11 @@ class Reading(Geometry):
         None, number(1e-30, 1e30), "ADU", "Turn raw detector units into whole photons."
     )
     background: str | None = option(
-        None, text, "FILE", "A frame to subtract from raw frames, or several to average."
+        None,
+        text,
+        "FILE",
+        "A frame without a particle, or several to average, in the frames' units. "
+        "Default: the photons of the blank frames, if there are any.",
     )
 
 

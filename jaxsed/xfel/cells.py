@@ -24,32 +24,43 @@ def pixel_spacing(detector: Detector, used: NDArray) -> float:
 
 @dataclass(frozen=True)
 class Profile:
-    """Photons per unit of correction in a mean frame."""
+    """Photons per unit of correction in a mean frame, above each pixel's background."""
 
     radii: NDArray
     values: NDArray
+    background: NDArray
 
     def __call__(self, radii: NDArray) -> NDArray:
         return np.exp(np.interp(radii, self.radii, np.log(self.values)))
 
 
-def radial_profile(detector: Detector, used: NDArray, mean: NDArray) -> Profile:
+def radial_profile(
+    detector: Detector, used: NDArray, mean: NDArray, background: NDArray | float = 0.0
+) -> Profile:
     radii = detector.radii[used]
     width = max(pixel_spacing(detector, used) / 2, 1e-3 * radii.max())
     _, shell = np.unique(np.rint(radii / width), return_inverse=True)
     sums, weights = (np.bincount(shell, values[used]) for values in (mean, detector.correction))
     floor = sums[sums > 0].min(initial=1.0) / 2
     centres = np.bincount(shell, radii) / np.bincount(shell)
-    return Profile(centres, np.maximum(sums, floor) / weights)
+    return Profile(
+        centres, np.maximum(sums, floor) / weights, np.broadcast_to(background, mean.shape)
+    )
 
 
 @dataclass(frozen=True)
 class Cells:
-    """From the centre outwards, padded with cells that have no pixels and a baseline of 0."""
+    """From the centre outwards, padded with cells that have no pixels and a baseline of 0.
+
+    A cell's count is its photons less their background, times a gain: the signal's share of its
+    mean photons. In a typical frame that has the variance of a Poisson count with no background.
+    """
 
     matrix: sparse.csr_array  # [pixel, cell]
     q: NDArray  # [cell, 3] in voxels
     baseline: NDArray  # the photons of a mean frame, were it a function of radius alone
+    gain: NDArray
+    background: NDArray  # times the gain
     voxel: float
     count: int
 
@@ -62,7 +73,24 @@ class Cells:
         return 2 * whole_blocks(math.ceil(self.radii[:count].max()) + 1, 4) + 1
 
     def gather(self, frames: sparse.csr_array) -> NDArray:
-        return (frames @ self.matrix).toarray()
+        counts = (frames @ self.matrix).toarray()
+        return counts * self.gain - self.background if self.background.any() else counts
+
+    def shot_variance(self, counts: NDArray) -> NDArray:
+        """An unbiased estimate for each count."""
+        return self.gain * (counts + self.background)
+
+    def excess_variance(self, counts: NDArray) -> tuple[NDArray, NDArray]:
+        """Each frame's squared relative departure from the baseline, less the shot noise.
+
+        Also the standard error that shot noise gives it. On average the fluence moves neither.
+        """
+        shares, own = self.baseline / self.baseline.sum(), slice(self.count)
+        photons, shot = np.maximum(counts.sum(1), 2), self.shot_variance(counts)
+        pairs = np.maximum(photons**2 - shot.sum(1), photons**2 / 2)
+        noise = self.shot_variance(photons[:, None] * shares)[:, own] / shares[own]
+        excess = (counts**2 - shot)[:, own] @ (1 / shares[own]) / pairs - 1
+        return excess, np.sqrt(2 * np.sum(noise**2, 1)) / photons**2
 
 
 def make_cells(
@@ -85,22 +113,14 @@ def make_cells(
     entries = (np.ones(len(pixels), np.float32), (pixels, np.argsort(order)[owner]))
     matrix = sparse.csr_array(entries, shape=(len(detector), size))
     matrix.indices, matrix.indptr = matrix.indices.astype(np.int32), matrix.indptr.astype(np.int32)
-    q, baseline = (pad(values[order].astype(np.float32), size) for values in (centres, baseline))
-    return Cells(matrix, q, baseline, voxel, len(order))
-
-
-def excess_variance(counts: NDArray, shares: NDArray) -> tuple[NDArray, NDArray]:
-    """Each frame's squared relative departure from shares of its photons, less the shot noise.
-
-    Also the standard error that shot noise gives it. Neither depends on the fluence on average.
-    """
-    photons = np.maximum(counts.sum(-1), 2)
-    inverse = np.divide(1, shares, out=np.zeros_like(shares), where=shares > 0)
-    pairs = np.sum(counts * (counts - 1) * inverse, -1) / (photons * (photons - 1))
-    return pairs - 1, np.sqrt(2 * counts.shape[-1]) / photons
+    background = np.bincount(owner, profile.background[pixels])
+    gain = baseline / (baseline + background)
+    columns = (centres, gain * baseline, gain, gain * background)
+    q, baseline, gain, background = (pad(each[order].astype(np.float32), size) for each in columns)
+    return Cells(matrix, q, baseline, gain, background, voxel, len(order))
 
 
 def spiky(counts: NDArray, cells: Cells) -> NDArray:
     """Frames with far more contrast than most, as from a streak or a Bragg peak."""
-    variance, error = excess_variance(counts, cells.baseline / cells.baseline.sum())
+    variance, error = cells.excess_variance(counts)
     return variance > 8 * max(np.median(variance), 0.05) + 8 * error

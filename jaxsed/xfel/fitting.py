@@ -8,7 +8,8 @@ from numpy.typing import NDArray
 from jaxsed._core.progress import Progress
 from jaxsed.xfel.cells import Cells, spiky
 from jaxsed.xfel.mixture import Mixture, Placed
-from jaxsed.xfel.survey import Survey, evenly, robust_spread
+from jaxsed.xfel.screening import robust_spread
+from jaxsed.xfel.survey import Survey, evenly
 
 FEWEST_FRAMES = 100
 #: A fit must explain this share of the variance of patterns about their radial profile.
@@ -54,12 +55,11 @@ def place_all(
     own, cells = mixture.placed(), mixture.cells
     middle, spread = robust_spread(own.misfit)
     gain = np.median(own.scores.max(0) / survey.totals[trained])
-    # Whatever the noise, a frame that is half explained is no outlier.
-    least = middle + np.median(own.variance) / 2
+    # Whatever the noise, a frame that is mostly explained is no outlier. A double hit is not.
+    least = middle + np.median(own.variance) / 4
 
     def outlying(frames: NDArray, placed: Placed) -> NDArray:
-        noise = np.sqrt(2 * cells.count) / np.maximum(survey.totals[frames], 1)
-        poor = placed.misfit > np.maximum(middle + 8 * np.hypot(spread, noise), least)
+        poor = placed.misfit > np.maximum(middle + 8 * np.hypot(spread, placed.error), least)
         # A bright frame without speckles, as of a droplet, gains nothing from any slice.
         expected = gain * survey.totals[frames]
         return poor | ((expected > 50) & (placed.scores.max(0) < 0.05 * expected))

@@ -18,7 +18,7 @@ from scipy.special import logsumexp, softmax
 
 from jaxsed._core.blocking import bucket, pad, whole_blocks
 from jaxsed.xfel import steps
-from jaxsed.xfel.cells import Cells, excess_variance
+from jaxsed.xfel.cells import Cells
 from jaxsed.xfel.steps import Band, Model
 
 BATCH = 128
@@ -45,9 +45,11 @@ class Placed(NamedTuple):
 
     poses: NDArray  # [volume, frame, 3, 3]
     scores: NDArray  # [volume, frame]
-    #: [frame]: `excess_variance` from the best volume, and from the baseline
+    #: [frame]: `Cells.excess_variance` from the best volume, and from the baseline
     misfit: NDArray
     variance: NDArray
+    #: [frame]: the standard error of either
+    error: NDArray
     #: [frame, volume]: the blend of the volumes' slices that is nearest the frame
     blend: NDArray
     #: [frame, volume, volume]: chi-square between the slices, per photon
@@ -175,10 +177,11 @@ class Mixture:
     ) -> Placed:
         size = len(counts)
         volumes = [model.volume for model in models]
-        compared = steps.compare(volumes, poses, scores, pad(counts, BATCH), self.band)
-        variance = excess_variance(counts, self.cells.baseline / self.cells.baseline.sum())[0]
+        padded = (pad(each, BATCH) for each in (counts, self.cells.shot_variance(counts)))
+        compared = steps.compare(volumes, poses, scores, *padded, self.band)
+        spread = self.cells.excess_variance(counts)
         misfit, blend, gaps = (np.asarray(each)[:size] for each in compared)
-        return Placed(poses[:, :size], scores[:, :size], misfit, variance, blend, gaps)
+        return Placed(poses[:, :size], scores[:, :size], misfit, *spread, blend, gaps)
 
     def placed(self) -> Placed:
         """Its own frames, each in volumes that leave it out."""
@@ -215,7 +218,7 @@ class Mixture:
         for rows in self._rows:
             poses = pad(self.poses[worst, rows], BATCH, repeat=True)
             shares = np.asarray(steps.shares(volume, poses, self.band))[: len(rows)] @ summing
-            expected = shares * self.counts[rows].sum(1, keepdims=True)
+            expected = shares * self.counts[rows].sum(1, keepdims=True).clip(1)
             residuals[rows] = (self.counts[rows] @ summing - expected) / np.sqrt(expected + 1)
         residuals -= np.average(residuals, 0, weights)
         upper = np.linalg.svd(residuals * weights[:, None], full_matrices=False)[0][:, 0] > 0

@@ -31,6 +31,7 @@ class FramesResult(Result):
     n_unreadable: int
     n_bad_pixels: int
     photons_per_frame: float
+    background_per_frame: float
     photons_per_shannon_pixel: float
     wavelength: float | None
     edge_resolution: float | None

@@ -17,6 +17,7 @@ from jaxsed.xfel import fitting
 from jaxsed.xfel.inputs import prepare
 from jaxsed.xfel.mixture import OVERSAMPLING, SPECKLES, Mixture
 from jaxsed.xfel.results import KEPT, OUTLYING, SortResult
+from jaxsed.xfel.screening import robust_spread
 from jaxsed.xfel.survey import Survey, survey
 
 _TRAINING_PHOTONS = 5e6
@@ -27,7 +28,10 @@ _LEAST_EVIDENCE = 20
 
 
 def _distinct(mixture: Mixture) -> bool:
-    """Whether each volume has frames of its own, which fit it clearly better than any other."""
+    """Whether each volume has frames of its own, which fit it clearly better than any other.
+
+    It must also explain them. Double hits, which share no volume, would gather in a smooth one.
+    """
     ordered, best = np.sort(mixture.scores, 0), mixture.weights.argmax(0)
     for volume in range(len(mixture)):
         own = ordered[:, best == volume]
@@ -35,7 +39,12 @@ def _distinct(mixture: Mixture) -> bool:
             return False
         if np.median(own[-1] - own[-2]) < 2 + 0.03 * np.median(own[-1]):
             return False
-    return True
+    placed = mixture.placed()
+    shares = [
+        1 - np.median(placed.misfit[best == v]) / max(np.median(placed.variance[best == v]), 1e-9)
+        for v in range(len(mixture))
+    ]
+    return bool(min(shares) > max(shares) / 2)
 
 
 def _grow(mixture: Mixture, wanted: int | None, progress: Progress) -> tuple[Mixture, list[dict]]:
@@ -94,7 +103,7 @@ def _separation(coordinates: NDArray, labels: NDArray) -> float | None:
     for place, first in enumerate(states):
         for second in states[:place]:
             line = np.median(first, 0) - np.median(second, 0)
-            spreads = [fitting.robust_spread(each @ line)[1] for each in (first, second)]
+            spreads = [robust_spread(each @ line)[1] for each in (first, second)]
             found.append(float(line @ line / max(np.sqrt(np.mean(np.square(spreads))), 1e-30)))
     return min(found, default=None)
 
@@ -107,9 +116,7 @@ def _by_likelihood(data: Survey, progress: Progress) -> SortResult:
     mixture, fits = _grow(fitting.fit_one(counts, cells, random), wanted, progress)
     groups, positions = _groups(mixture)
     supported = max(fit["volumes"] for fit in fits if fit["supported"])
-    kind = (
-        "one" if supported == 1 else "discrete" if groups.max() + 1 == len(groups) else "continuum"
-    )
+    kind = "one" if supported == 1 else "discrete" if groups.max() else "continuum"
     set_aside, priors = data.set_aside.copy(), np.log(mixture.weights.mean(1) + 1e-9)
     coordinates = np.full((len(set_aside), positions.shape[1]), np.nan, np.float32)
     volumes, explained = np.zeros(len(set_aside), int), None

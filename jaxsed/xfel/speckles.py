@@ -21,14 +21,15 @@ _CELLS = 1500
 def _half_width(cells: Cells, frames: sparse.csr_array) -> float | None:
     """In voxels: where the correlation of relative fluctuations has halved."""
     counts, baseline = cells.gather(frames), cells.baseline[: cells.count]
-    counts = counts[~spiky(counts, cells), : cells.count]
+    counts = counts[~spiky(counts, cells)]
+    counts, shot = counts[:, : cells.count], cells.shot_variance(counts)[:, : cells.count]
     scale = np.maximum(counts.sum(1, keepdims=True), 1) / baseline.sum()
     # Cells weigh by their photons until speckle, not shot noise, limits what they tell.
     weights = baseline / (1 + baseline)
     deviations = (counts / (scale * baseline) - 1) * weights
     deviations -= deviations.mean(0)
     products = deviations.T @ deviations
-    products[np.diag_indices(cells.count)] -= (counts / scale**2).sum(0) * (weights / baseline) ** 2
+    products[np.diag_indices(cells.count)] -= (shot / scale**2).sum(0) * (weights / baseline) ** 2
     gaps = distance.squareform(distance.pdist(cells.q[: cells.count]))
     near = gaps < 12
     ring, pairs = np.rint(2 * gaps[near]).astype(int), np.outer(weights, weights)[near]

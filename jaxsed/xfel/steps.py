@@ -182,14 +182,14 @@ def shares(volume: Volume, poses: Poses, band: Band) -> Counts:
 
 @jax.jit
 def compare(
-    volumes: list[Volume], poses: Array, scores: Array, counts: Counts, band: Band
+    volumes: list[Volume], poses: Array, scores: Array, counts: Counts, shot: Counts, band: Band
 ) -> tuple[Array, Array, Array]:
-    """Frames against a slice of each volume: the misfit, blend and gaps of `mixture.Placed`."""
+    """The misfit, blend and gaps of `mixture.Placed`. ``shot`` is the variance of each count."""
     each = finished([shares(volume, own, band) for volume, own in zip(volumes, poses, strict=True)])
     winner = finished(scores.argmax(0))[:, None]
     best = sum((winner == k) * own for k, own in enumerate(each))
     photons, real = jnp.maximum(counts.sum(1), 2), band.baseline > 0
-    pairs = jnp.sum(counts * (counts - 1) / jnp.where(real, best, 1), 1)
+    pairs = jnp.sum((counts**2 - shot) / jnp.where(real, best, 1), 1)
     weights = finished(jnp.where(real, len(each) / sum(each), 0))
     steps = finished([own - each[0] for own in each])
     gram = jnp.array([[jnp.sum(a * b * weights, 1) for a in steps] for b in steps]).T
@@ -201,4 +201,4 @@ def compare(
     blend = jnp.linalg.solve(gram + ridge, pulls.T[..., None])[..., 0]
     blend = blend.at[:, 0].set(1 - blend[:, 1:].sum(1))
     gaps = lengths[:, :, None] + lengths[:, None] - 2 * gram
-    return pairs / (photons * (photons - 1)) - 1, blend, gaps
+    return pairs / jnp.maximum(photons**2 - shot.sum(1), photons**2 / 2) - 1, blend, gaps

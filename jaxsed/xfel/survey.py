@@ -1,4 +1,4 @@
-"""One pass over all frames: which of them and which pixels to use, and the particle's size."""
+"""What every analysis starts from: the frames and pixels to use, the background and the size."""
 
 import dataclasses
 from collections.abc import Iterator
@@ -7,7 +7,6 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
-from scipy.spatial import KDTree
 
 from jaxsed._core.errors import InputError
 from jaxsed._core.progress import Progress
@@ -15,11 +14,12 @@ from jaxsed.io.photons import Detector, Photons
 from jaxsed.io.photons.detector import BAD, GOOD
 from jaxsed.io.result import provenance
 from jaxsed.settings.xfel import XfelOrient
+from jaxsed.xfel import screening
 from jaxsed.xfel.cells import Cells, Profile, make_cells, radial_profile
 from jaxsed.xfel.results import BLANK, KEPT, OUTLYING, UNREADABLE
 from jaxsed.xfel.speckles import estimate_diameter
 
-_SHELLS, _SAMPLE, _SAMPLE_VALUES = 8, 2048, 3 * 10**7
+_SAMPLE, _SAMPLE_VALUES = 2048, 3 * 10**7
 
 
 def evenly(indices: NDArray, most: int) -> NDArray:
@@ -30,12 +30,6 @@ def evenly(indices: NDArray, most: int) -> NDArray:
     return indices[np.random.default_rng(0).integers(edges[:-1], edges[1:])]
 
 
-def robust_spread(values: NDArray) -> tuple[NDArray, NDArray]:
-    """The median along the first axis, and the standard deviation that its deviations imply."""
-    middle = np.median(values, 0)
-    return middle, 1.4826 * np.median(np.abs(values - middle), 0)
-
-
 @dataclasses.dataclass(frozen=True)
 class Survey:
     photons: Photons
@@ -43,7 +37,7 @@ class Survey:
     detector: Detector  # with the pixels that were found to be bad
     set_aside: NDArray  # why, for each frame
     totals: NDArray  # photons on good pixels
-    mean: NDArray  # pattern
+    mean: NDArray  # pattern. Both are less the background.
     profile: Profile
     diameter: float  # in wavelengths
     warnings: list[str]
@@ -75,7 +69,9 @@ class Survey:
             if len(lost := np.flatnonzero(np.isnan(frames.data))):
                 rows = np.searchsorted(frames.indptr, lost, "right") - 1
                 level = self.totals[own[rows]] / self.mean[self.detector.mask == GOOD].sum()
-                frames.data[lost] = np.rint(level * self.mean[frames.indices[lost]])
+                pixels = frames.indices[lost]
+                filled = level * self.mean[pixels] + self.profile.background[pixels]
+                frames.data[lost] = np.rint(filled).clip(0)
             yield own, cells.gather(frames)
 
     def counts(self, indices: NDArray, cells: Cells) -> NDArray:
@@ -103,6 +99,7 @@ class Survey:
             "n_unreadable": reasons[UNREADABLE],
             "n_bad_pixels": int(np.sum(detector.mask == BAD)),
             "photons_per_frame": float(level),
+            "background_per_frame": float(self.profile.background[good].sum()),
             "photons_per_shannon_pixel": detector.per_shannon_pixel(mean, self.diameter),
             "wavelength": detector.wavelength,
             "edge_resolution": detector.angstroms(1 / detector.edge),
@@ -113,64 +110,31 @@ class Survey:
         }
 
 
-def _scan(photons: Photons, progress: Progress) -> tuple[NDArray, NDArray, NDArray]:
-    """[frame, shell] photons, whether each frame is unreadable, and each pixel's failures."""
-    detector, count = photons.detector, len(photons)
-    good, usable = np.flatnonzero(detector.mask == GOOD), detector.mask != BAD
-    roots = np.sqrt(detector.radii[good])
-    shells = np.zeros((len(detector), _SHELLS), np.float32)
-    shells[
-        good, ((roots - roots.min()) / (np.ptp(roots) * 1.001 + 1e-12) * _SHELLS).astype(int)
-    ] = 1
-    sums, unreadable = np.zeros((count, _SHELLS), np.float32), np.zeros(count, bool)
-    failures = np.zeros(len(detector), np.int64)
-    for number, (own, frames) in enumerate(photons.blocks(np.arange(count))):
-        if number % 50 == 0:
-            progress(f"Counting photons: frame {own[0]:,} of {count:,}")
-        odd = np.flatnonzero((frames.data != np.rint(frames.data)) | (frames.data < 0))
-        lost, frames.data[odd], found = frames.indices[odd], 0, frames.data[odd]
-        if len(raw := found[usable[lost] & ~np.isnan(found)]):
-            raise InputError(
-                f"{photons.label} holds values such as {raw[0]:.4g}, which are not counts of "
-                "photons. Give --adu-per-photon, and --background if there is an offset."
-            )
-        rows = np.searchsorted(frames.indptr, odd[usable[lost]], "right") - 1
-        unreadable[own] = np.bincount(rows, minlength=len(own)) > 0.25 * usable.sum()
-        np.add.at(failures, lost[usable[lost]][~unreadable[own[rows]]], 1)
-        sums[own] = frames @ shells
-    return sums, unreadable, failures
+def _sample(photons: Photons, frames: NDArray, totals: NDArray) -> tuple[sparse.csr_array, NDArray]:
+    """Some of the frames, and their mean, in which none counts for more than a typical one."""
+    values = np.clip(np.median(totals[frames]), 1, photons.shape[1])
+    chosen = evenly(frames, int(np.clip(_SAMPLE_VALUES / values, 16, _SAMPLE)))
+    sample = sparse.csr_array(sparse.vstack([own for _, own in photons.blocks(chosen)]))
+    sample.data = np.nan_to_num(sample.data)
+    weights = np.minimum(1, np.median(totals[chosen]) / totals[chosen])
+    return sample, weights @ sample / weights.mean()
 
 
-def _screen(sums: NDArray, unreadable: NDArray, least: float | None) -> NDArray:
-    """Blank frames, and those whose photons fall at other radii than those of most."""
-    totals = sums.sum(1)
-    ordered = np.sort(totals)
-    # Half of all photons lie in frames brighter than a typical hit, however many are blank.
-    typical = ordered[
-        np.searchsorted(np.cumsum(ordered, dtype=float), ordered.sum(dtype=float) / 2)
-    ]
-    least = least or max(5.0, min(typical, np.quantile(ordered, 0.98)) / 20)
-    reasons = np.where(unreadable, UNREADABLE, np.where(totals < least, BLANK, KEPT)).astype(
-        np.int8
-    )
-    if len(hits := np.flatnonzero(reasons == KEPT)) >= 20:
-        shapes = np.sqrt(sums[hits] / totals[hits, None])
-        middle, spread = robust_spread(shapes)
-        variance = spread**2 + (middle / 10) ** 2 + 1 / (4 * totals[hits, None])
-        reasons[hits[np.mean((shapes - middle) ** 2 / variance, 1) > 20]] = OUTLYING
-    return reasons
+def _background(photons: Photons, scan: screening.Scan) -> tuple[NDArray, float]:
+    """Each pixel's mean photons without a particle, and the count below which a frame has none.
 
-
-def _faulty(detector: Detector, sums: NDArray) -> NDArray:
-    """Pixels far brighter than their neighbours, or dark where those are bright."""
-    used = np.flatnonzero(detector.mask != BAD)
-    points, levels = detector.scattering[used], sums[used] / detector.correction[used]
-    around = levels[np.asarray(KDTree(points).query(points, 9)[1])[:, 1:]]
-    # The second brightest and the fourth darkest, so that whole lines of pixels are found.
-    low, high = (np.sort(around, 1)[:, rank] * detector.correction[used] for rank in (3, -3))
-    faulty = np.zeros(len(detector), bool)
-    faulty[used] = (sums[used] > 4 * high + 30) | ((sums[used] == 0) & (low > 30))
-    return faulty
+    Unless they are given, they are those of a peak of dim frames in which no speckles change.
+    """
+    detector, totals = photons.detector, scan.sums.sum(1)
+    if photons.background is not None:
+        return photons.background, 0.0
+    frames, end = screening.dim_peak(scan)
+    if len(frames) and totals[frames].mean() > 0.005 * np.median(totals[totals >= end]):
+        sample, sums = _sample(photons, frames, totals)
+        mean, good = sums / np.shape(sample)[0], detector.mask == GOOD
+        if not estimate_diameter(detector, good, radial_profile(detector, good, mean), sample):
+            return mean, end
+    return np.zeros(len(detector)), 0.0
 
 
 def _anisotropy(cells: Cells, frames: sparse.csr_array) -> float:
@@ -186,28 +150,25 @@ def survey(photons: Photons, settings: XfelOrient, fewest: int, progress: Progre
     detector, warnings = photons.detector, []
     if detector.wavelength is None and (settings.diameter or settings.resolution):
         raise InputError("--diameter and --resolution are in angstroms, and need --wavelength.")
-    sums, unreadable, failures = _scan(photons, progress)
-    set_aside, totals = _screen(sums, unreadable, settings.min_photons), sums.sum(1)
+    scan = screening.scan(photons, progress)
+    background, blank = _background(photons, scan)
+    set_aside, totals = screening.screen(scan, background, settings.min_photons, blank)
     if len(kept := np.flatnonzero(set_aside == KEPT)) < fewest:
         raise InputError(
             f"{photons.label} has {len(kept)} usable frames of {len(photons):,}, and this analysis "
             f"needs at least {fewest}. Give more frames, or check --min-photons and the mask."
         )
-    values = min(float(np.median(totals[kept])), len(detector))
-    chosen = evenly(kept, int(np.clip(_SAMPLE_VALUES / values, 16, _SAMPLE)))
-    sample = sparse.csr_array(sparse.vstack([frames for _, frames in photons.blocks(chosen)]))
-    sample.data = np.nan_to_num(sample.data)
-    # No frame counts for more than a typical one.
-    mean = np.minimum(1, np.median(totals[chosen]) / totals[chosen]) @ sample
-    lost = failures > 0.01 * len(photons)
-    hot = _faulty(detector.masked(BAD * lost), mean)
+    sample, sums = _sample(photons, kept, totals)
+    lost, sampled = scan.failures > 0.01 * len(photons), np.shape(sample)[0]
+    hot = screening.faulty_pixels(detector.masked(BAD * lost), sums)
     for found, cause in ((lost, "are often not finite, or flagged"), (hot, "are hot or dead")):
         warnings += [f"{found.sum():,} pixel(s) {cause}, and were masked."] * bool(found.any())
-    if (hot & (detector.mask == GOOD)).any() and mean[hot].sum() > 0.01 * mean.sum():
+    if (hot & (detector.mask == GOOD)).any() and sums[hot].sum() > 0.01 * sums.sum():
         again = survey(photons.masked(BAD * (lost | hot)), settings, fewest, progress)
         return dataclasses.replace(again, warnings=warnings + again.warnings)
     detector = detector.masked(BAD * (lost | hot))
-    profile = radial_profile(detector, detector.mask != BAD, mean / len(chosen))
+    mean = sums / sampled - background
+    profile = radial_profile(detector, detector.mask != BAD, mean, background)
     if settings.diameter:
         diameter = settings.diameter / (detector.wavelength or 1)
     elif not (diameter := estimate_diameter(detector, detector.mask == GOOD, profile, sample)):
@@ -216,7 +177,7 @@ def survey(photons: Photons, settings: XfelOrient, fewest: int, progress: Progre
     found = Survey(
         photons, settings, detector, set_aside, totals, mean, profile, diameter, warnings
     )
-    if len(chosen) >= 100 and (uneven := _anisotropy(found.cells(2, 8), sample)) > 0.1:
+    if sampled >= 100 and (uneven := _anisotropy(found.cells(2, 8), sample)) > 0.1:
         warnings.append(
             f"The mean pattern departs from circular symmetry by {uneven:.0%}. Check the beam's "
             "centre, the mask and the background; or else the particles prefer some orientations."

@@ -56,13 +56,22 @@ class Photons:
                 f"{odd.name} has frames of {odd.shape} pixels, and {parts[0].name} of "
                 f"{self.frame_shape}. Give files of one detector."
             )
-        self._background = None
+        #: mean photons without a particle, which the analyses allow for and frames still hold
+        self.background: NDArray | None = None
+        self._offset: NDArray | float = 0.0
         if options.background is not None:
             images = geometry.read_image(Path(options.background), self.frame_shape, several=True)
             with np.errstate(invalid="ignore"):
-                self._background = images.mean(0, dtype=float).astype(np.float32)
-            if options.adu_per_photon is None:
-                raise InputError("--background is in raw units, and needs --adu-per-photon.")
+                mean = images.mean(0, dtype=float).astype(np.float32)
+            if options.adu_per_photon is not None:
+                self._offset = mean
+            elif np.isfinite(mean).all() and mean.min() >= 0:
+                self.background = mean
+            else:
+                raise InputError(
+                    f"{options.background} has values that are negative or not finite, so they "
+                    "are not photons. For raw frames give --adu-per-photon."
+                )
 
     def __len__(self) -> int:
         return self.shape[0]
@@ -106,7 +115,7 @@ class Photons:
         if gain is not None:
             raw = values.toarray() if sparse.issparse(values) else values
             with np.errstate(invalid="ignore", over="ignore"):
-                raw = raw.astype(np.float32) - (0 if self._background is None else self._background)
+                raw = raw.astype(np.float32) - self._offset
                 values = np.where(np.isfinite(raw), np.maximum(np.rint(raw / gain), 0), np.nan)
         counts = sparse.csr_array(values, dtype=np.float32)
         counts.data[~np.isfinite(counts.data)] = np.nan
@@ -192,6 +201,9 @@ def is_photons(path: Path) -> bool:
     if path.is_file() and h5py.is_hdf5(path):
         with hdf.opened(path) as file:
             return any(name in list(file) for name in ("entry_1", "place_ones", "qx"))
+    if path.is_file() and path.suffix.lower() == ".ini":
+        with suppress(InputError):
+            return bool(dragonfly.read_config(path))
     if path.is_file() and path.suffix.lower() == ".dat":
         with path.open("rb") as file:
             head = [file.readline(200).split() for _ in range(3)]
@@ -202,7 +214,7 @@ def is_photons(path: Path) -> bool:
 
 def _facts(detector: Detector) -> dict[str, Any]:
     found = {"bad_pixels": int(np.sum(detector.mask == BAD))}
-    found["edge_degrees"] = round(np.degrees(2 * np.arcsin(detector.edge / 2)), 2)
+    found["edge_degrees"] = round(float(np.degrees(2 * np.arcsin(detector.edge / 2))), 2)
     if edge := detector.angstroms(1 / detector.edge):
         return found | {"wavelength": round(detector.wavelength or 0, 4), "edge_A": round(edge, 2)}
     return found
@@ -210,12 +222,12 @@ def _facts(detector: Detector) -> dict[str, Any]:
 
 def describe(path: Path) -> dict[str, Any]:
     """What `jaxsed info` says of frames, or of a detector file."""
-    is_detector = path.suffix.lower() == ".dat"
+    is_detector = path.suffix.lower() in (".dat", ".ini")
     if path.is_file() and h5py.is_hdf5(path):
         with hdf.opened(path) as file:
             is_detector = "qx" in list(file)
     if is_detector:
-        detector = dragonfly.read_detector(path)
+        detector, _ = geometry.make_detector(Reading(detector=str(path)), "", None, Recorded())
         group = {"pixels": len(detector)} | _facts(detector)
         return {"kind": "detector", "count": 1, "pixels": len(detector), "groups": [group]}
     photons = open_photons(path, Reading())

@@ -22,7 +22,10 @@ def _signal(result: FramesResult | SimulateResult) -> dict[str, str]:
 def _frames(result: FramesResult) -> dict[str, str]:
     aside = f"{result.n_blank:,} blank, {result.n_outlying:,} outlying"
     aside += f", {result.n_unreadable:,} unreadable"
-    return {"Frames": f"{result.n_frames:,}; set aside: {aside}"} | _signal(result)
+    facts = {"Frames": f"{result.n_frames:,}; set aside: {aside}"}
+    if result.background_per_frame:
+        facts["Background"] = f"{result.background_per_frame:,.0f} photons a frame, subtracted"
+    return facts | _signal(result)
 
 
 def _populations(shares: list[float], title: str) -> list[list[str]]:

@@ -1,0 +1,189 @@
+import json
+
+import h5py
+import numpy as np
+import pytest
+from scipy import ndimage
+from scipy.spatial.transform import Rotation
+
+import jaxsed
+from jaxsed import InputError, xfel
+from jaxsed.io.photons import cxi, dragonfly, emc
+
+GEOMETRY = {"distance": 20, "pixel_size": 0.3, "wavelength": 2.5}
+COUNTS = np.random.default_rng(0).poisson(0.8, (7, 10, 12))
+FLAT = COUNTS.reshape(7, -1)
+
+
+@pytest.fixture
+def sample(reference):
+    return lambda name: reference(f"data/snapshots/{name}")
+
+
+@pytest.fixture
+def files(tmp_path):
+    """The same frames as .emc with a detector file, and as CXI."""
+    detector = xfel.read(COUNTS, center=(4, 6.5), polarization="y", beamstop=1, **GEOMETRY).detector
+    with (tmp_path / "a.emc").open("wb") as stream:
+        emc.write_emc(stream, [FLAT[:3], FLAT[3:]], 7, 120)
+    with (tmp_path / "det.h5").open("w+b") as stream:
+        dragonfly.write_detector(stream, detector)
+    with (tmp_path / "a.cxi").open("w+b") as stream:
+        cxi.write_cxi(stream, [FLAT], 7, detector, detector.panel(20), "y")
+    return tmp_path, detector
+
+
+def test_frames_and_geometry_survive_both_formats(files):
+    folder, detector = files
+    for read in (
+        xfel.read(folder / "a.cxi"),
+        xfel.read(folder / "a.emc", detector=folder / "det.h5"),
+    ):
+        assert (read[:] == FLAT).all()
+        assert (read.take(np.array([0, 2, 3, 6])).toarray() == FLAT[[0, 2, 3, 6]]).all()
+        assert read.detector.scattering == pytest.approx(detector.scattering, abs=1e-9)
+        assert read.detector.correction == pytest.approx(detector.correction)
+        assert (read.detector.mask == detector.mask).all()
+        assert read.detector.wavelength == pytest.approx(2.5)
+
+
+def test_several_files_are_one_run(files):
+    assert (xfel.read([files[0] / "a.emc", files[0] / "a.emc"])[5:9] == FLAT[[5, 6, 0, 1]]).all()
+
+
+@pytest.mark.parametrize(("kind", "dtype"), [(1, "<i4"), (2, "<f8")])
+def test_dense_emc(tmp_path, kind, dtype):
+    header = np.pad([7, 120, kind], (0, 253)).astype("<i4")
+    (tmp_path / "a.emc").write_bytes(header.tobytes() + FLAT.astype(dtype).tobytes())
+    assert (xfel.read(tmp_path / "a.emc")[:] == FLAT).all()
+
+
+def test_cxi_modules_and_mask_bits(tmp_path):
+    with h5py.File(tmp_path / "a.cxi", "w") as file:
+        group = file.create_group("entry_1/instrument_1/detector_1")
+        group["data"] = COUNTS.reshape(7, 2, 5, 12)
+        group["mask"] = np.resize([0x1000, 0x4, 0, 0], (2, 5, 12))  # signal, and a hot pixel
+        group["corner_position"] = [[6e-3, 6e-3, 0.1], [6e-3, -1e-3, 0.1]]
+        group.update(x_pixel_size=1e-3, y_pixel_size=1e-3)
+        file["entry_1/instrument_1/source_1/energy"] = 1.98644586e-15 / 2
+    detector = xfel.read(tmp_path / "a.cxi").detector
+    rays = detector.scattering + np.array([0, 0, 1])
+    places = 100 * rays[[0, 1, 60], :2] / rays[[0, 1, 60], 2:]
+    assert places == pytest.approx(np.array([[5.5, 5.5], [4.5, 5.5], [5.5, -1.5]]))
+    assert np.flatnonzero(detector.mask == 2).tolist() == list(range(1, 120, 4))
+    assert detector.wavelength == pytest.approx(2)
+
+
+def test_raw_units_become_photons(tmp_path):
+    random = np.random.default_rng(1)
+    offset = random.uniform(500, 900, (10, 12))
+    np.save(tmp_path / "dark.npy", offset + random.normal(0, 5, (4, 10, 12)))
+    raw = 130 * COUNTS + offset + random.normal(0, 10, COUNTS.shape)
+    raw[2, 0, 5] = np.inf
+    found = xfel.read(raw, adu_per_photon=130, background=tmp_path / "dark.npy")[:]
+    assert np.argwhere(found != FLAT).tolist() == [[2, 5]]
+    assert np.isnan(found[2, 5])
+    with pytest.raises(InputError, match="--adu-per-photon"):
+        xfel.sort(raw, **GEOMETRY)
+
+
+@pytest.mark.parametrize("name", ["a.emc", "a.cxi", "det.h5"])
+@pytest.mark.parametrize("kept", [0.1, 0.95])
+def test_a_truncated_file_is_named(files, run, name, kept):
+    folder, _ = files
+    whole = (folder / name).read_bytes()
+    (folder / name).write_bytes(whole[: int(kept * len(whole))])
+    frames = "a.cxi" if name == "a.cxi" else "a.emc"
+    status, _, message = run("xfel", "sort", frames, "--detector", "det.h5", "-o", "out")
+    assert status == 2
+    assert f"{name} is truncated" in " ".join(message.split())
+    assert not (folder / "out").exists()
+
+
+def test_missing_or_mismatched_inputs_say_what_to_give(files):
+    folder, _ = files
+    np.save(folder / "good.npy", np.ones((10, 12)))
+    np.save(folder / "turned.npy", np.zeros((12, 10)))
+    for source, options, cause in [
+        (folder / "a.emc", {}, "--detector"),
+        (COUNTS, {"distance": 20}, "--pixel-size"),
+        (COUNTS[:, :9], {"detector": folder / "det.h5"}, "has 120 pixels"),
+        (COUNTS, {"detector": folder / "det.h5", "distance": 9}, "fixes the geometry"),
+        (COUNTS, {"mask": folder / "good.npy", **GEOMETRY}, "probably means good"),
+        (COUNTS, {"mask": folder / "turned.npy", **GEOMETRY}, "same order"),
+        (COUNTS, GEOMETRY, "7 usable frames"),
+        (0 * COUNTS, GEOMETRY, "0 usable frames"),
+    ]:
+        with pytest.raises(InputError, match=cause):
+            xfel.sort(source, **options)
+    with pytest.raises(InputError, match="--wavelength"):
+        xfel.reconstruct(COUNTS, distance=20, pixel_size=0.3)
+    with pytest.raises(InputError, match="has 3 labels"):
+        xfel.orient(COUNTS, labels=[0, 1, 0], **GEOMETRY)
+
+
+def test_dragonflys_forms_agree_with_each_other_and_with_our_geometry(sample):
+    binary, listed = (
+        xfel.read(sample(f"dragonfly-sim/photons.{a}"), detector=sample(f"dragonfly-sim/det.{b}"))
+        for a, b in (("emc", "dat"), ("h5", "h5"))
+    )
+    assert (binary[:] == listed[:]).all()
+    assert (binary[:].sum(), binary[0].sum()) == (1_006_826, 2268)
+    ours = xfel.read(np.zeros((1, 41, 41)), beamstop=3, **GEOMETRY).detector
+    for theirs in (binary.detector, listed.detector):
+        assert theirs.scattering == pytest.approx(ours.scattering, abs=1e-6)
+        assert np.bincount(theirs.mask).tolist() == [1232, 424, 25]
+        assert (theirs.mask == ours.mask).all()
+        used = ours.mask < 2
+        assert theirs.correction[used] == pytest.approx(ours.correction[used], rel=0.01)
+
+
+def test_chi_square_of_dragonflys_frames_of_known_orientation(sample):
+    frames = xfel.read(
+        sample("dragonfly-sim/one_orientation.emc"), detector=sample("dragonfly-sim/det.dat")
+    )
+    detector, used = frames.detector, frames.detector.mask < 2
+    volume = np.fromfile(sample("dragonfly-sim/intensities.bin")).reshape(57, 57, 57)
+    turn = Rotation.from_quat([0.8, 0.2, -0.4, 0.4], scalar_first=True).as_matrix()
+    points = (200 / 3 * detector.scattering @ turn).T + 28
+    mean = (detector.correction * ndimage.map_coordinates(volume, points, order=1))[used]
+    counts = frames[:][:, used]
+    mean *= counts.mean() / mean.mean()
+    assert np.mean((counts - mean) ** 2 / mean) == pytest.approx(1, abs=0.05)
+
+
+@pytest.mark.parametrize(
+    ("name", "kind", "count", "pixels"),
+    [
+        ("cxi/minimal.cxi", "images", 1, 5000),
+        ("cxi/typical_raw.cxi", "images", 1, 5000),
+        ("dragonfly-sim/photons.emc", "images", 500, 1681),
+        ("dragonfly-sim/photons.h5", "images", 500, 1681),
+        ("dragonfly-sim/one_orientation.emc", "images", 20, 1681),
+        ("dragonfly-sim/det.dat", "detector", 1, 1681),
+        ("dragonfly-sim/det.h5", "detector", 1, 1681),
+        ("dragonfly/config_amo86615.ini", "detector", 1, 66820),
+    ],
+)
+def test_info(sample, run, name, kind, count, pixels):
+    found = json.loads(run("info", sample(name), "--json")[1])
+    assert (found["kind"], found["count"], found["pixels"]) == (kind, count, pixels)
+
+
+def test_the_cxi_examples_open_and_say_what_they_lack(sample):
+    with pytest.raises(InputError, match="pixel size or distance"):
+        xfel.sort(sample("cxi/minimal.cxi"))
+    typical = xfel.read(sample("cxi/typical_raw.cxi"), pixel_size=0.1)
+    assert typical.detector.wavelength == pytest.approx(6.875, abs=1e-3)
+    assert "--dataset" in jaxsed.info(sample("cxi/typical_raw.cxi"))["warnings"][0]
+
+
+def test_experimental_frames_with_dragonflys_configuration(sample):
+    configuration = sample("dragonfly/config_amo86615.ini")
+    frames = xfel.read(
+        sample("spipy-xfel/test_adu.npy"), detector=configuration, adu_per_photon=130
+    )
+    assert (np.isnan(frames[:]).sum(), np.nanmin(frames[:])) == (2, 0)
+    assert divmod(frames.detector.radii.argmin(), 257) == (130, 128)
+    stated = np.fromfile(sample("dragonfly/mask_pnccd_back_260_257.byt"), np.uint8)
+    assert ((frames.detector.mask == 2) == (stated == 2)).all()
