@@ -4,7 +4,7 @@ import jax
 import numpy as np
 from numpy.typing import NDArray
 from scipy import ndimage
-from scipy.optimize import brentq
+from scipy.optimize import brentq, linear_sum_assignment
 from timing import public_data
 
 from jaxsed.cryoem import Simulation
@@ -40,6 +40,13 @@ def second_state(volume: NDArray, energy: float) -> NDArray:
         return np.sum((moved(volume, degrees) - volume) ** 2) / np.sum(volume**2) - energy
 
     return moved(volume, brentq(excess, 0, 60, xtol=0.01) if energy > 0.031 else 0)  # type: ignore
+
+
+def accuracy(found: NDArray, truth: NDArray) -> float:
+    """The share of labels that are right, once the states are paired as best they can be."""
+    counts = np.zeros((found.max() + 1, truth.max() + 1))
+    np.add.at(counts, (found, truth), 1)
+    return float(counts[linear_sum_assignment(counts, maximize=True)].sum() / len(truth))
 
 
 def template_accuracy(simulation: Simulation, most: int = 20_000) -> float:

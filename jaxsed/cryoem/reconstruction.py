@@ -36,7 +36,7 @@ def make_map(
     found: Survey, poses: NDArray, halves: list[NDArray], band: Band, group: NDArray, *, quick: bool
 ) -> Merged:
     """In the units of the images, such that sums along the beam reproduce them."""
-    blocks = (found.reader.blocks(rows, band) for rows in halves)
+    blocks = (found.reader.blocks(np.sort(rows), band) for rows in halves)
     volume, maps, fsc = merge(blocks, poses, band, group, found.radius, quick=quick)
     unit = np.float32((band.size / found.reader.box) ** 2 / abs(found.reader.scale))
     return Merged(volume * unit, maps * unit, fsc)

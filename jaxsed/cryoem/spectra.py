@@ -27,7 +27,6 @@ class Band:
         self.size, self.top = size, (size - 1) // 2
         y, x = np.meshgrid(np.arange(-self.top, self.top + 1), np.arange(self.top + 1))
         kept = (np.hypot(x, y) <= (size - 1) / 2) & ((x > 0) | (y >= (0 if origin else 1)))
-        self.index = np.flatnonzero(kept).astype(np.int32)
         self.pixels = np.column_stack([x[kept], y[kept]]).astype(np.float32)
         self.shells = np.rint(np.hypot(x, y)[kept]).astype(int)
 
@@ -51,15 +50,13 @@ def transform(
     images: jax.Array,
     ctf: jax.Array,
     extras: jax.Array,
-    lines: tuple[jax.Array, jax.Array],
-    index: jax.Array,
+    cycles: jax.Array,
     pixels: jax.Array,
     center: jax.Array,
     field_a: jax.Array,
 ) -> tuple[jax.Array, jax.Array]:
     """``extras`` holds each image's two shifts, its scale, and whether its CTF was applied."""
-    spectra = projection.cropped_spectra(images, center, *lines).reshape(len(images), 2, -1)
-    spectra = finished(finished(spectra).at[..., index].get(mode="promise_in_bounds"))
+    spectra = projection.cropped_spectra(images, center, cycles, pixels)
     scale, multiplied, flipped = (extras[:, n, None] for n in (2, 3, 4))
     transfer = finished(contrast_transfer(pixels / field_a, Optics(*ctf.T)))
     transfer = jnp.where(flipped * (1 - multiplied) > 0, jnp.abs(transfer), transfer)
@@ -129,8 +126,7 @@ class Reader:
                     images,
                     ctf.astype(np.float32),
                     np.column_stack([shifts * step, own * scale, *applied]).astype(np.float32),
-                    (np.arange(band.top + 1) * step, np.arange(-band.top, band.top + 1) * step),
-                    band.index,
+                    np.arange(band.top + 1) * step,
                     band.pixels,
                     projection.image_center(box) if self.relion_center else box // 2,
                     np.float32(self.field_a),
@@ -156,3 +152,13 @@ def half_sets(particles: Particles, seed: int) -> list[NDArray]:
     if particles.halves is None:
         return [order[::2], order[1::2]]
     return [order[particles.halves[order] == half] for half in (0, 1)]
+
+
+def by_view(rows: NDArray, poses: NDArray, ends: list[int]) -> NDArray:
+    """Reordered between the ``ends``, so that the slices of a block share a CPU's cache."""
+    ordered = []
+    for part in np.split(rows, ends):
+        x, y, z = poses[part, 2].T
+        zone = np.floor(np.arccos(np.minimum(np.abs(z), 1)) * (len(part) / 800) ** 0.5)
+        ordered.append(part[np.lexsort((np.arctan2(y * z, x * z), zone))])
+    return np.concatenate(ordered)

@@ -18,7 +18,7 @@ from jaxsed.cryoem.consensus import Consensus, Fitted, Residuals
 from jaxsed.cryoem.geometry import soft_sphere
 from jaxsed.cryoem.latent import Evidence, HalfScores, combine
 from jaxsed.cryoem.maps import zeros
-from jaxsed.cryoem.spectra import Band
+from jaxsed.cryoem.spectra import Band, by_view
 from jaxsed.cryoem.survey import Survey
 from jaxsed.kernels import half_spectra, projection, slices
 from jaxsed.settings.cryoem import Sorting
@@ -162,6 +162,7 @@ def analyse(
     count = settings.components or max(4, settings.states or 0)
     progress(f"Reading {total:,} images, to {2 * reader.field_a / (band.size - 1):.1f} A")
     poses = reader.particles.poses
+    halves = [by_view(rows, poses, [most for most, _ in _SCHEDULE]) for rows in halves]
     fitted = [[Fitted.at(block, poses) for block in reader.blocks(rows, band)] for rows in halves]
     model = Consensus(found, band, group)
     items = [item for pair in zip_longest(*fitted) for item in pair if item]

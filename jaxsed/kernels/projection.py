@@ -160,24 +160,30 @@ def atoms_to_map(
 def cropped_spectra(
     images: Float[Array, "image size size"],
     center: float | Array,
-    across: Float[Array, " x"],
-    down: Float[Array, " y"],
-) -> Float[Array, "image 2 x y"]:
-    """Real and imaginary parts of transforms about ``center``, at a few cycles per pixel.
+    cycles: Float[Array, " wave"],
+    pixels: Float[Array, "pixel 2"],
+) -> Float[Array, "image 2 pixel"]:
+    """Both parts of transforms about ``center``. Pixel (x, y) has ``cycles[x]`` per pixel along x.
 
     Two matrix products cost less than an FFT whose result is mostly thrown away, and serve any
     pixel size. The background, which is the mean of the corners, is removed first.
     """
     size = images.shape[-1]
     at = jnp.arange(size) - center
-    corners = (at[:, None] ** 2 + at**2 >= (size / 2) ** 2).astype(images.dtype)
-    images -= (jnp.sum(images * corners, (1, 2)) / jnp.sum(corners))[:, None, None]
-
-    def waves(cycles: Array) -> Array:
-        turn = math.tau * at[:, None] * cycles
-        return jnp.concatenate([jnp.cos(turn), jnp.sin(turn)], 1).astype(images.dtype)
-
-    rows = jnp.matmul(images, waves(across), precision=_HIGHEST)
-    both = jnp.einsum("nyx,yk->nxk", rows, waves(down), precision=_HIGHEST)
-    (cc, cs), (sc, ss) = (jnp.split(half, 2, axis=2) for half in jnp.split(both, 2, axis=1))
-    return jnp.stack([cc - ss, -cs - sc], axis=1)
+    corners = (at[:, None] ** 2 + at**2 >= (size / 2) ** 2).astype(images.dtype).ravel()
+    level = jnp.matmul(images.reshape(len(images), -1), corners, precision=_HIGHEST)
+    images -= finished(level / jnp.sum(corners))[:, None, None]
+    turn = math.tau * at[:, None] * cycles
+    waves = finished(jnp.concatenate([jnp.cos(turn), jnp.sin(turn)], 1).astype(images.dtype))
+    rows = finished(jnp.einsum("jx,nyx->jny", waves.T, images, precision=_HIGHEST))
+    both = finished(jnp.einsum("ky,jny->kjn", waves.T, rows, precision=_HIGHEST))
+    x, y = pixels.astype(jnp.int32).T
+    cc, cs, sc, ss = finished(
+        [
+            both.at[abs(y) + down, x + across].get(mode="promise_in_bounds")
+            for down in (0, len(cycles))
+            for across in (0, len(cycles))
+        ]
+    )
+    sign = jnp.sign(y).astype(images.dtype)[:, None]
+    return jnp.stack([part.T for part in finished((cc - sign * ss, -cs - sign * sc))], axis=1)

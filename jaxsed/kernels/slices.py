@@ -11,6 +11,7 @@ from typing import NamedTuple
 
 import jax
 import jax.numpy as jnp
+import numpy as np
 from jaxtyping import Array, Float
 
 from jaxsed._core.fusion import finished
@@ -22,6 +23,7 @@ Images = Float[Array, "image 2 pixel"]
 #: The standard deviations allowed to an image's contrast, its three angles (radians) and its two
 #: shifts (fractions of the box). They matter only to images with next to no signal.
 NUISANCE_WIDTHS = (1.0, 0.1, 0.1, 0.1, 0.02, 0.02)
+_HIGHEST = jax.lax.Precision.HIGHEST
 
 
 class Placement(NamedTuple):
@@ -50,9 +52,12 @@ def _nearest(grid: Grid, poses: Array, pixels: Array) -> _Voxels:
     return _Voxels(*finished((index, signs)), points)
 
 
+def _rows(grid: Grid, at: _Voxels) -> Float[Array, "image pixel channel"]:
+    return finished(grid.reshape(-1, grid.shape[-1]).at[at.index].get(mode="promise_in_bounds"))
+
+
 def _gather(grid: Grid, at: _Voxels) -> Float[Array, "image map 2 pixel"]:
-    rows = grid.reshape(-1, grid.shape[-1]).at[at.index].get(mode="promise_in_bounds")
-    return finished(finished(rows).reshape(*at.index.shape, 2, -1).transpose(0, 3, 2, 1))
+    return finished(_rows(grid, at).reshape(*at.index.shape, 2, -1).transpose(0, 3, 2, 1))
 
 
 def _scatter(grid: Grid, at: _Voxels, values: Float[Array, "image pixel channel"]) -> Grid:
@@ -79,7 +84,7 @@ def _gains(transfer: Array, at: _Voxels) -> Float[Array, "image 1 2 pixel"]:
 def _gram(*parts: Float[Array, "image vector 2 pixel"]) -> Float[Array, "image vector vector"]:
     vectors = jnp.concatenate(finished(parts), axis=1)
     flat = vectors.reshape(*vectors.shape[:2], -1)
-    return jnp.einsum("nap,nbp->nab", flat, flat, precision=jax.lax.Precision.HIGHEST)
+    return jnp.einsum("nap,nbp->nab", flat, flat, precision=_HIGHEST)
 
 
 def consensus_grid(volume: Float[Array, "size size size"]) -> Grid:
@@ -172,12 +177,14 @@ def vary_slices(
     summed products of the coordinates and their summed posterior covariances.
     """
     at, count = _nearest(components, poses, pixels), components.shape[-1] // 2
-    seen = _gather(components, at) * _gains(transfer, at)
-    gram = _gram(seen, residuals[:, None])
-    spread = jnp.linalg.inv(gram[:, :count, :count] + jnp.eye(count, dtype=gram.dtype))
-    place = jnp.sum(spread * gram[:, None, count, :count], axis=-1)
-    weighted = finished(jnp.swapaxes(finished(residuals * _gains(transfer, at)[:, 0]), 1, 2))
-    values = (weighted[..., None] * place[:, None, None]).reshape(*at.index.shape, -1)
+    rows, weighted = _rows(components, at), finished(residuals * _gains(transfer, at)[:, 0])
+    seen, re, im = rows * transfer[..., None], np.s_[:count], np.s_[count:]
+    gram = jnp.einsum("npa,npb->nab", seen, seen, precision=_HIGHEST)
+    pulls = jnp.matmul(weighted, rows, precision=_HIGHEST)
+    spread = jnp.linalg.inv(gram[:, re, re] + gram[:, im, im] + jnp.eye(count, dtype=gram.dtype))
+    place = jnp.sum(spread * (pulls[:, 0, re] + pulls[:, 1, im])[:, None], axis=-1)
+    shares = (jnp.eye(2, dtype=place.dtype)[..., None] * place[:, None, None]).reshape(pulls.shape)
+    values = jnp.einsum("nap,nab->npb", weighted, shares, precision=_HIGHEST)
     real = jnp.any(transfer != 0, axis=1)[:, None, None]
     moments = jnp.sum(real * jnp.stack([place[:, :, None] * place[:, None], spread]), axis=1)
     return _scatter(sums, at, values), moments
