@@ -14,6 +14,7 @@ from jaxsed._core.errors import InputError
 if TYPE_CHECKING:
     from jaxsed import (
         assays,
+        batch,
         cryoem,
         crystal,
         csp,
@@ -32,15 +33,19 @@ if TYPE_CHECKING:
         sv,
         xfel,
     )
+    from jaxsed._core.devices import use_device
+    from jaxsed.batch.hardware import doctor
     from jaxsed.stored import info, load, save
 
 __version__ = "0.1.0"
 __all__ = [
     "InputError",
     "assays",
+    "batch",
     "cryoem",
     "crystal",
     "csp",
+    "doctor",
     "ensemble",
     "info",
     "io",
@@ -57,8 +62,11 @@ __all__ = [
     "settings",
     "solvers",
     "sv",
+    "use_device",
     "xfel",
 ]
+_FUNCTIONS: dict[str, str] = dict.fromkeys(("info", "load", "save"), "stored")
+_FUNCTIONS |= {"doctor": "batch.hardware", "use_device": "_core.devices"}
 
 if "jax" in sys.modules:
     sys.modules["jax"].config.update("jax_enable_x64", True)
@@ -67,8 +75,8 @@ else:
 
 
 def __getattr__(name: str) -> Any:
-    if name in ("info", "load", "save"):
-        return getattr(importlib.import_module("jaxsed.stored"), name)
+    if name in _FUNCTIONS:
+        return getattr(importlib.import_module(f"jaxsed.{_FUNCTIONS[name]}"), name)
     if name in __all__:
         return importlib.import_module(f"jaxsed.{name}")
     raise AttributeError(f"module 'jaxsed' has no attribute {name!r}")

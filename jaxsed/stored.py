@@ -1,5 +1,6 @@
 """Results and scans on disk: saving them, opening them and saying what a path holds."""
 
+import dataclasses
 import os
 from functools import partial
 from pathlib import Path
@@ -10,13 +11,16 @@ import numpy as np
 
 from jaxsed._core.errors import InputError
 from jaxsed.io import beckman, identify, store
-from jaxsed.io.folder import Content, write_folder
+from jaxsed.io.folder import Content, add_files, write_folder
 from jaxsed.io.result import Result
 from jaxsed.io.scans import Scans
 
 _KINDS = {
+    "batch": "jaxsed.batch.result:BatchResult",
     "sv fit": "jaxsed.sv.result:VelocityResult",
     "sv isotherm": "jaxsed.sv.binding.result:IsothermResult",
+    "sv design": "jaxsed.auc.design:VelocityDesignResult",
+    "se design": "jaxsed.auc.design:EquilibriumDesignResult",
     "se fit": "jaxsed.se.result:EquilibriumResult",
     "ensemble sample": "jaxsed.ensemble.sampling.result:SampleResult",
     "ensemble predict": "jaxsed.ensemble.prediction_result:PredictionResult",
@@ -48,15 +52,20 @@ _KINDS = {
 }
 
 
-def _result_files(result: Result) -> dict[str, Content]:
-    from jaxsed.report.page import report_files
+def _encoded(files: dict[str, Any]) -> dict[str, Content]:
+    return {name: v.encode() if isinstance(v, str) else v for name, v in files.items()}
 
-    files: dict[str, Content] = {
-        name: content.encode() if isinstance(content, str) else content
-        for name, content in (result.files() | report_files(result)).items()
-    }
-    files[store.FILE_NAME] = partial(store.write, store.Record(result.kind, result.stored()))
-    return files
+
+def result_files(result: Result, *, report: bool = True) -> dict[str, Content]:
+    """Without ``report``, only what cannot be made later from result.h5."""
+    transient = len(result.stored()) < len(dataclasses.fields(result))
+    files = result.files() if report or transient else {}
+    if report:
+        from jaxsed.report.page import report_files
+
+        files = files | report_files(result)
+    record = store.Record(result.kind, result.stored())
+    return {store.FILE_NAME: partial(store.write, record)} | _encoded(files)
 
 
 def _scan_files(scans: Scans) -> dict[str, bytes]:
@@ -66,13 +75,22 @@ def _scan_files(scans: Scans) -> dict[str, bytes]:
     return files
 
 
-def save(item: Result | Scans, folder: str | os.PathLike, *, overwrite: bool = False) -> Path:
+def save(
+    item: Result | Scans, folder: str | os.PathLike, *, overwrite: bool = False, report: bool = True
+) -> Path:
     """Write a result with its report and tables, or scans as Beckman files, to a new folder.
 
-    The folder appears whole or not at all. ``overwrite`` replaces one that jaxsed wrote.
+    The folder appears whole or not at all. ``overwrite`` replaces one that jaxsed wrote. Without
+    ``report``, the report and the tables are left for `jaxsed.batch.report`.
     """
-    files = _scan_files(item) if isinstance(item, Scans) else _result_files(item)
+    files = _scan_files(item) if isinstance(item, Scans) else result_files(item, report=report)
     return write_folder(folder, files, overwrite=overwrite)
+
+
+def complete(folder: Path) -> None:
+    """Add the report and the tables that a saved result lacks. No file is replaced."""
+    files = result_files(load(folder))
+    add_files(folder, {name: v for name, v in files.items() if not os.path.lexists(folder / name)})
 
 
 def load(folder: str | os.PathLike) -> Any:

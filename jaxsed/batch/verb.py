@@ -122,12 +122,12 @@ def located(path: str, base: Path) -> Path:
     return base / os.path.expanduser(path)  # noqa: PTH111  (never raises)
 
 
-def save(item: Any, folder: Path, overwrite: bool, progress: Progress) -> None:
+def save(item: Any, folder: Path, overwrite: bool, progress: Progress, report: bool = True) -> None:
     """Whatever an analysis returns. Simulated images are made as they are written."""
     if hasattr(item, "save"):
         item.save(folder, overwrite=overwrite, progress=progress)
     else:
-        jaxsed.save(item, folder, overwrite=overwrite)
+        jaxsed.save(item, folder, overwrite=overwrite, report=report)
 
 
 def described(item: Any, folder: Path) -> dict[str, Any]:

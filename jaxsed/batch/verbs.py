@@ -6,7 +6,7 @@ The entry "GROUP VERB" calls ``jaxsed.GROUP.VERB(*inputs, **options)``.
 from pathlib import Path
 
 from jaxsed.batch.verb import Input, Verb
-from jaxsed.settings import assays, cryoem, crystal, ensemble, nmr, pools, saxs, se, xfel
+from jaxsed.settings import assays, cryoem, crystal, design, ensemble, nmr, pools, saxs, se, xfel
 from jaxsed.settings.isotherm import IsothermFit
 from jaxsed.settings.manifold import Embedding
 from jaxsed.settings.scans import EquilibriumChoice, ScanChoice
@@ -93,6 +93,15 @@ _ALL = (
         headline=("kd_um", "s_ab"),
     ),
     Verb(
+        "sv design",
+        "Choose the speed, column and run time that measure one quantity best.",
+        (),
+        (design.VelocityDesign,),
+        suffix="sv-design",
+        named_after=None,
+        headline=("rpm", "column_cm", "hours", "error", "gain"),
+    ),
+    Verb(
         "se fit",
         f"Fit c(M), or one species, to a cell's speeds. {_AUTOMATIC}",
         (SCANS,),
@@ -108,6 +117,15 @@ _ALL = (
         (se.EquilibriumSimulation,),
         suffix="simulated-scans",
         named_after=None,
+    ),
+    Verb(
+        "se design",
+        "Choose the speeds, column and run time that measure one quantity best.",
+        (),
+        (design.EquilibriumDesign,),
+        suffix="se-design",
+        named_after=None,
+        headline=("column_cm", "hours", "error", "gain"),
     ),
     Verb(
         "rdc fit",

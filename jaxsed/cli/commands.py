@@ -7,12 +7,14 @@ import typer
 
 import jaxsed
 from jaxsed.batch.verbs import GROUPS
-from jaxsed.cli import analyses, output, running
+from jaxsed.cli import analyses, batch, output, running
 from jaxsed.cli.running import Device, Json, Output, Overwrite
 
 app = typer.Typer(**running.STYLE)
 for name, summary in GROUPS.items():
     app.add_typer(analyses.group(name, summary), name=name)
+for command in (batch.batch, batch.report, batch.doctor):
+    app.command()(command)
 
 _DEMO = ((4.3, 0.8), (6.6, 0.15))
 

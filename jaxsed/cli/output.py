@@ -48,13 +48,19 @@ def _aligned(rows: list[list[str]]) -> str:
     return "\n".join("  ".join(map(str.rjust, row, widths)) for row in rows)
 
 
+def _listed(facts: dict[str, Any]) -> str:
+    return "\n".join(f"{name:<15} {value}" for name, value in facts.items() if value != "")
+
+
 def _print_result(result: "Result") -> None:
     from jaxsed.report.page import describe
 
     words = describe(result)
     parts = [
-        "" if result.converged else "FAILED: this fit did not pass its own checks.",
-        "\n".join(f"{name:<15} {value}" for name, value in words.facts.items()),
+        ""
+        if result.converged or result.kind == "batch"
+        else "FAILED: this fit did not pass its own checks.",
+        _listed(words.facts),
         *(f"{heading}\n{_aligned(lines)}" for heading, lines in words.tables.items()),
         *(textwrap.fill(sentence, 100) for sentence in words.notes),
     ]
@@ -72,7 +78,17 @@ def show_result(result: "Result", folder: Path, as_json: bool) -> None:
     else:
         _print_result(result)
     _note_warnings(result)
-    note(f"Report: {folder / 'report.html'}")
+    if (folder / "report.html").exists():
+        note(f"Report: {folder / 'report.html'}")
+
+
+def show_facts(found: dict[str, Any], lines: dict[str, Any], as_json: bool) -> None:
+    if as_json:
+        _print_json(found)
+    else:
+        print(printable(_listed(lines)))
+    for warning in found["warnings"]:
+        note(f"Warning: {warning}")
 
 
 def show_written(made: Any, folder: Path, as_json: bool) -> None:
@@ -99,5 +115,4 @@ def show_info(path: Path, found: dict[str, Any], as_json: bool) -> None:
                 name: " to ".join(f"{end:g}" for end in value) if isinstance(value, list) else value
                 for name, value in group.items()
             }
-            lines = [f"{name:<15} {value}" for name, value in entries.items() if value != ""]
-            print(printable("\n" + "\n".join(lines)))
+            print(printable("\n" + _listed(entries)))

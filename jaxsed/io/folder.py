@@ -5,9 +5,10 @@ import json
 import os
 import shutil
 import uuid
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
 from pathlib import Path
-from typing import BinaryIO
+from typing import Any, BinaryIO
 
 from jaxsed._core.errors import InputError
 
@@ -15,36 +16,88 @@ from jaxsed._core.errors import InputError
 MANIFEST = ".jaxsed.json"
 #: What file managers drop into any folder that they show.
 _LITTER = {".DS_Store", "Thumbs.db", "desktop.ini"}
-
+#: Starts the name of a file until it is whole.
+_PART = ".jaxsed-part-"
 
 #: A file's bytes or, for one too large to hold twice, a function that writes them.
 Content = bytes | Callable[[BinaryIO], object]
 
 
-def _digest(path: Path) -> str:
+def digest(path: Path) -> str:
     with path.open("rb") as file:
         return hashlib.file_digest(file, "sha256").hexdigest()
 
 
-def _write(path: Path, content: Content) -> str:
-    with path.open("w+b") as file:
-        content(file) if callable(content) else file.write(content)
-        file.flush()
-        os.fsync(file.fileno())
-    return _digest(path)
-
-
-def _foreign(folder: Path, names: set[str]) -> list[str]:
-    """The entries that jaxsed did not write, or that have changed since."""
+def _write(folder: Path, content: Content) -> Path:
+    """Under a name that nothing will mistake for a finished file."""
+    part = folder / f"{_PART}{uuid.uuid4().hex}"
     try:
-        written = dict(json.loads((folder / MANIFEST).read_bytes())["files"])
-    except (FileNotFoundError, ValueError, KeyError, TypeError):
+        with part.open("w+b") as file:
+            content(file) if callable(content) else file.write(content)
+            file.flush()
+            os.fsync(file.fileno())
+    except BaseException:
+        part.unlink(missing_ok=True)
+        raise
+    return part
+
+
+def read_manifest(folder: Path) -> dict[str, Any]:
+    """Empty unless jaxsed wrote the folder. ``files`` has the checksum of each that it wrote."""
+    try:
+        found = dict(json.loads((folder / MANIFEST).read_bytes()))
+        return found | {"files": dict(found["files"])}
+    except (FileNotFoundError, NotADirectoryError, ValueError, KeyError, TypeError):
+        return {}
+
+
+def entries(folder: Path) -> set[str]:
+    """The names in a folder that are worth keeping."""
+    return {entry.name for entry in folder.iterdir() if not entry.name.startswith(_PART)} - _LITTER
+
+
+def foreign(folder: Path, names: set[str]) -> list[str]:
+    """Those of the entries that jaxsed did not write, or that have changed since."""
+    if not (manifest := read_manifest(folder)):
         return sorted(names)
     return sorted(
         name
         for name in names - {MANIFEST}
-        if not (folder / name).is_file() or written.get(name) != _digest(folder / name)
+        if not (folder / name).is_file() or manifest["files"].get(name) != digest(folder / name)
     )
+
+
+@contextmanager
+def writing(folder: Path) -> Iterator[None]:
+    """A full disk, or the like, becomes an `InputError`."""
+    try:
+        yield
+    except OSError as error:
+        raise InputError(
+            f"Could not write {folder}: {error.strerror or error}. Free some space, close its "
+            "files, or choose another folder with -o."
+        ) from None
+
+
+def _add(folder: Path, files: Mapping[str, Content], notes: dict[str, Any]) -> None:
+    parts, manifest = {}, {"files": {}} | read_manifest(folder) | notes
+    try:
+        for name, content in files.items():
+            parts[name] = _write(folder, content)
+            manifest["files"][name] = digest(parts[name])
+        # The list comes first: a listed file may be missing, but an unlisted one is the user's.
+        parts = {MANIFEST: _write(folder, json.dumps(manifest).encode())} | parts
+        for name, part in parts.items():
+            part.replace(folder / name)
+    finally:
+        for part in parts.values():
+            part.unlink(missing_ok=True)
+
+
+def add_files(folder: Path, files: Mapping[str, Content], **notes: Any) -> None:
+    """Write into a folder that exists, each file whole. ``notes`` go into its manifest."""
+    with writing(folder):
+        _add(folder, files, notes)
 
 
 def check_target(path: str | os.PathLike, *, overwrite: bool) -> Path:
@@ -60,16 +113,14 @@ def check_target(path: str | os.PathLike, *, overwrite: bool) -> Path:
             )
         if not os.access(folder.parent if existing == folder else existing, os.W_OK):
             raise InputError(f"There is no permission to write {folder}. Choose another with -o.")
-        names = (
-            {entry.name for entry in folder.iterdir()} - _LITTER if existing == folder else set()
-        )
-        foreign = _foreign(folder, names)
+        names = entries(folder) if existing == folder else set()
+        others = foreign(folder, names)
     except OSError as error:
         raise InputError(
             f"Cannot use {folder}: {error.strerror}. Choose another with -o."
         ) from None
-    if foreign:
-        listed = ", ".join(foreign[:3]) + (", ..." if len(foreign) > 3 else "")
+    if others:
+        listed = ", ".join(others[:3]) + (", ..." if len(others) > 3 else "")
         raise InputError(
             f"{folder} holds files that jaxsed did not write, or that have changed since "
             f"({listed}), so it is never replaced. Move them, or choose another folder with -o."
@@ -87,17 +138,12 @@ def write_folder(path: str | os.PathLike, files: Mapping[str, Content], *, overw
     folder = check_target(path, overwrite=overwrite)
     new, old = (folder.with_name(f".jaxsed-{age}-{uuid.uuid4().hex}") for age in ("new", "old"))
     try:
-        new.mkdir(parents=True)
-        digests = {name: _write(new / name, content) for name, content in files.items()}
-        _write(new / MANIFEST, json.dumps({"files": digests}).encode())
-        if folder.exists():
-            folder.rename(old)
-        new.rename(folder)
-    except OSError as error:
-        raise InputError(
-            f"Could not write {folder}: {error.strerror}. Free some space, close its files, or "
-            "choose another folder with -o."
-        ) from None
+        with writing(folder):
+            new.mkdir(parents=True)
+            _add(new, files, {})
+            if folder.exists():
+                folder.rename(old)
+            new.rename(folder)
     finally:
         if old.exists() and not folder.exists():
             old.rename(folder)

@@ -12,7 +12,7 @@ from jaxsed.io.cleaning import clean
 from jaxsed.io.grouping import Group, SpeedSeries, group_scans
 from jaxsed.io.listing import Listed
 from jaxsed.io.scans import Scans
-from jaxsed.io.selection import select, select_speeds
+from jaxsed.io.selection import narrow, select, select_speeds
 from jaxsed.io.sources import Source
 from jaxsed.settings.scans import EquilibriumChoice, ScanChoice
 
@@ -58,6 +58,12 @@ def read_speeds(source: Source, **options: Any) -> SpeedSeries:
         warnings=(*dict.fromkeys(line for part in parts for line in part.warnings), *unread),
         parts=tuple(dataclasses.replace(p, warnings=p.warnings + unread) for p in parts),
     )
+
+
+def series(source: Source, choice: ScanChoice) -> list[Group]:
+    """Those of a source that ``choice`` leaves to pick from. No reading is parsed."""
+    groups, where = _survey(source)
+    return narrow(groups, choice, where)[0]
 
 
 def _check_size(listed: list[Listed], where: str) -> None:

@@ -29,7 +29,7 @@ _CHECKING_RPM = 3020
 
 def select(groups: list[Group], choice: ScanChoice, where: str) -> tuple[list[Listed], list[str]]:
     """The chosen scans in order, and warnings."""
-    chosen, warnings = _narrow(groups, choice, where)
+    chosen, warnings = narrow(groups, choice, where)
     if len(chosen) > 1:
         held = [group for group in groups if not _is_accelerating(group, groups)]
         advice = "\nIf this is a sedimentation equilibrium run, use jaxsed se fit instead."
@@ -44,7 +44,7 @@ def select_speeds(
     groups: list[Group], choice: EquilibriumChoice, where: str
 ) -> tuple[list[list[Listed]], list[str]]:
     """For each wavelength of one cell, the scans at every speed in order of time; and warnings."""
-    groups, warnings = _narrow(groups, choice, where)
+    groups, warnings = narrow(groups, choice, where)
     if choice.speeds:
         asked = [_asked(groups, "rpm", rpm, where) for rpm in choice.speeds]
         groups = [group for group in groups if any(group in matching for matching in asked)]
@@ -71,7 +71,7 @@ def select_speeds(
     return [sorted(one, key=lambda s: s.header.seconds) for one in colours.values()], warnings
 
 
-def _narrow(groups: list[Group], choice: ScanChoice, where: str) -> tuple[list[Group], list[str]]:
+def narrow(groups: list[Group], choice: ScanChoice, where: str) -> tuple[list[Group], list[str]]:
     for field in _PLURALS:
         if (asked := getattr(choice, field)) is not None:
             groups = _asked(groups, field, asked, where)

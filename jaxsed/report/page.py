@@ -31,7 +31,8 @@ def overview(result: Result) -> "Figure":
 
 
 def _render(template: str, result: Result, **more: Any) -> str:
-    return _TEMPLATES.get_template(template).render(result=result, words=describe(result), **more)
+    found = _TEMPLATES.select_template([f"{result.report}/{template}", template])
+    return found.render(result=result, words=describe(result), **more)
 
 
 def summary_html(result: Result) -> str:

@@ -100,11 +100,20 @@ def embeddings():
     yield jaxsed.manifold.gtm(ring, latent="circle", nodes=24)
 
 
+def batches():
+    volume = np.arange(8, 18, 0.1)
+    for n, centre in enumerate([14, 14.1, 13.9, 14, 14.05, 11]):
+        trace = 90 * np.exp(-3 * (volume - centre) ** 2)
+        table(f"column{n}.txt", [("ml", "mAU"), *zip(volume, trace, strict=True)])
+    job = {"command": "assay sec", "inputs": ["column*.txt"]}
+    yield jaxsed.batch.run([job], "jobs", workers=0, no_reports=True)
+
+
 if __name__ == "__main__":
     FOLDER.mkdir(exist_ok=True)
     with tempfile.TemporaryDirectory() as scratch:
         os.chdir(scratch)
-        for result in (*results(), *embeddings(), *instruments(), *crystallization()):
+        for result in (*results(), *batches(), *embeddings(), *instruments(), *crystallization()):
             file = FOLDER / f"{result.kind.replace(' ', '-')}.h5"
             if not file.exists():
                 file.write_bytes((jaxsed.save(result, file.stem) / store.FILE_NAME).read_bytes())

@@ -1,0 +1,87 @@
+"""Checksums of everything that a job reads, which decide whether its result still stands."""
+
+import functools
+import hashlib
+import os
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+from typing import Any
+
+from jaxsed.batch.jobs import Job
+from jaxsed.io.folder import digest
+from jaxsed.io.watching import Seen, Stamp, stamp
+
+#: Files from this size on are summed once for all the jobs of a worker that share them.
+_LARGE = 2**24
+
+
+@functools.lru_cache(4096)
+def _remembered(path: Path, _: Stamp) -> str:
+    return digest(path)
+
+
+def _checksum(path: Path) -> str:
+    try:
+        if not path.is_file():
+            return "absent"
+        now = stamp(path)
+        return _remembered(path, now) if now[0] >= _LARGE else digest(path)
+    except OSError:
+        return "unreadable"
+
+
+def _combined(parts: Iterable[Any]) -> str:
+    return hashlib.sha256(ascii(list(parts)).encode()).hexdigest()
+
+
+def _files(top: Path, output: Path) -> Iterator[Path]:
+    """A file itself, or all in a folder but hidden ones and the batch's own results."""
+    if not top.is_dir():
+        yield top
+    for folder, subfolders, names in os.walk(top):
+        kept = (name for name in subfolders if Path(folder, name).resolve() != output)
+        subfolders[:] = sorted(name for name in kept if not name.startswith("."))
+        yield from (Path(folder, name) for name in sorted(names) if not name.startswith("."))
+
+
+def _listing(folder: Path, suffixes: list[str]) -> str:
+    try:
+        return _combined(sorted(p.name for p in folder.iterdir() if p.suffix in suffixes))
+    except OSError:
+        return "unreadable"
+
+
+class Contents:
+    """Made before the job reads anything, so that a file that changes meanwhile is noticed."""
+
+    def __init__(self, job: Job, output: Path) -> None:
+        self._job = job
+        self._named = {file: _checksum(file) for top in job.paths for file in _files(top, output)}
+        sums = ((job.relative(file), checksum) for file, checksum in self._named.items())
+        self._key = _combined([job.fingerprint, *sums])
+
+    def record(self, seen: Seen) -> dict[str, Any]:
+        """With the files that the inputs led to, and the like of them in folders searched."""
+        others, suffixes = {}, {}
+        for file, first in seen.files.items():
+            if file not in self._named:
+                checksum = _checksum(file)
+                steady = file.exists() and stamp(file) == first
+                others[self._job.relative(file)] = checksum if steady else "changed while read"
+                if file.parent in seen.folders:
+                    suffixes.setdefault(file.parent, set()).add(file.suffix)
+        folders = {
+            self._job.relative(folder): [sorted(kinds), _listing(folder, sorted(kinds))]
+            for folder, kinds in suffixes.items()
+        }
+        return {"key": self._key, "others": others, "folders": folders}
+
+    def match(self, record: dict[str, Any]) -> bool:
+        base = self._job.base
+        return (
+            record["key"] == self._key
+            and all(_checksum(base / name) == was for name, was in record["others"].items())
+            and all(
+                _listing(base / n, kinds) == was for n, (kinds, was) in record["folders"].items()
+            )
+        )

@@ -1,0 +1,1 @@
+"""The index report of a batch."""
