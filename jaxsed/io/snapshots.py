@@ -45,7 +45,7 @@ class Snapshots:
         except OSError as error:
             raise InputError(f"Cannot read {self.name}: {error}. It may be damaged.") from None
         if isinstance(block, np.ma.MaskedArray):
-            block = block.astype(float).filled(np.nan)
+            block = np.ma.filled(block.astype(float), np.nan)
         block = np.asarray(block.toarray() if hasattr(block, "toarray") else block)
         block = block.reshape(-1, self.shape[1])
         if block.size and not np.isfinite([block.min(), block.max()]).all():

@@ -77,19 +77,27 @@ def compress(
             f"{source.name} has {len(source)} snapshots of {features} values, which cannot give "
             f"{n_components} principal components."
         )
-    width, kept = n_components + max(n_components // 4, 16), 0.0
-    exact = features <= min(8 * width, 4096) or features <= width
-    product = None if exact else np.random.default_rng(seed).standard_normal((features, width))
-    for number in range(1, _MOST_PASSES + 1):
-        progress(f"Principal components: pass {number}")
-        basis = None if exact else np.linalg.qr(product)[0]
-        mean, total, product = _covariance(source, frame, basis)
-        variances, axes = np.linalg.eigh(product if basis is None else basis.T @ product)
-        variances, axes = variances[::-1][:n_components], axes[:, ::-1][:, :n_components]
-        before, kept = kept, variances.sum()
-        if exact or kept - before <= _SETTLED * kept:
-            break
-    axes = axes if basis is None else basis @ axes
+    width = n_components + max(n_components // 4, 16)
+
+    def leading(matrix: NDArray) -> tuple[NDArray, NDArray]:
+        variances, axes = np.linalg.eigh(matrix)
+        return variances[::-1][:n_components], axes[:, ::-1][:, :n_components]
+
+    if features <= max(min(8 * width, 4096), width):
+        progress("Principal components")
+        mean, total, product = _covariance(source, frame, None)
+        variances, axes = leading(product)
+    else:
+        product, kept = np.random.default_rng(seed).standard_normal((features, width)), [0.0]
+        while True:
+            progress(f"Principal components: pass {len(kept)}")
+            basis = np.linalg.qr(product)[0]
+            mean, total, product = _covariance(source, frame, basis)
+            variances, axes = leading(basis.T @ product)
+            kept.append(variances.sum())
+            if len(kept) > _MOST_PASSES or kept[-1] - kept[-2] <= _SETTLED * kept[-1]:
+                break
+        axes = basis @ axes
     axes = (axes * np.sign(axes[np.abs(axes).argmax(0), range(n_components)])).astype(np.float32)
     mean, scale = frame.origin + frame.unit * mean, frame.unit**2
     variances = np.maximum(variances, 0) * scale

@@ -34,7 +34,9 @@ _BLOCK = 2**14
 class _Input(NamedTuple):
     """Equal points are embedded once, so that a pile of them cannot cut itself off the graph."""
 
-    neighbors: Neighbors  # among the distinct points
+    count: int  # of distinct points
+    k: int
+    recall: float
     source: Snapshots | None = None
     prepared: Prepared | None = None
     copies: NDArray | slice = slice(None)  # takes the distinct points to the rows of the source
@@ -66,15 +68,13 @@ class _Extension(NamedTuple):
         return placed, layout.component[found.indices[:, 0]]
 
 
-def _gather(points: Any, settings: Embedding, progress: Progress) -> _Input:
+def _gather(points: Any, settings: Embedding, progress: Progress) -> tuple[Neighbors, _Input]:
     if isinstance(points, Neighbors):
-        check_count(
-            k := settings.neighbors or np.shape(points.indices)[-1],
-            np.shape(points.indices)[-1],
-            "listed points",
-        )
+        listed = np.shape(points.indices)[-1]
+        check_count(k := settings.neighbors or listed, listed, "listed points")
         own = checked(points)
-        return _Input(own._replace(indices=own.indices[:, :k], distances=own.distances[:, :k]))
+        own = own._replace(indices=own.indices[:, :k], distances=own.distances[:, :k])
+        return own, _Input(len(own.indices), k, own.recall)
     source = open_snapshots(points, settings.dataset)
     check_count(settings.neighbors or 0, len(source) - 1)
     prepared, copies = prepare(source, settings, progress), slice(None)
@@ -84,12 +84,12 @@ def _gather(points: Any, settings: Embedding, progress: Progress) -> _Input:
         raise InputError(f"{source.name} has only {count} distinct rows, too few to embed.")
     k = settings.neighbors or min(_DEFAULTS[settings.method][0], max(count // 4, 2))
     progress(f"Finding {k} neighbours of {count:,} points")
-    found = find(prepared.points, None, min(k, count - 1), settings, progress)
-    return _Input(found, source, prepared, copies)
+    found = find(prepared.points, None, k := min(k, count - 1), settings, progress)
+    return found, _Input(count, k, found.recall, source, prepared, copies)
 
 
 def _graph_fields(given: _Input, model: Diffusion | Isomap, settings: Embedding) -> dict[str, Any]:
-    layout, (count, k) = model.layout, given.neighbors.indices.shape
+    layout, k = model.layout, given.k
     sizes, warnings, failures = np.bincount(layout.component[given.copies]), [], []
     if len(sizes) > 1:
         warnings.append(
@@ -108,31 +108,32 @@ def _graph_fields(given: _Input, model: Diffusion | Isomap, settings: Embedding)
         "eigenvalues": layout.eigenvalues[0][np.isfinite(layout.eigenvalues[0])],
         "component": layout.component[given.copies],
         "component_eigenvalues": layout.eigenvalues,
-        "n_distinct": count,
+        "n_distinct": given.count,
         "n_neighbors": k,
-        "recall": given.neighbors.recall,
+        "recall": given.recall,
         "extension": given.prepared and _Extension(given.prepared, model, k, settings),
     }
 
 
 def _graph_method(points: Any, settings: Embedding, progress: Progress) -> Any:
-    given = _gather(points, settings, progress)
-    size, unit = len(given.neighbors.indices), given.unit
+    neighbors, given = _gather(points, settings, progress)
+    size, unit = given.count, given.unit
     if (count := settings.components or min(_DEFAULTS[settings.method][1], size - 1)) >= size:
         raise InputError(
             f"{size} distinct points cannot give {count} coordinates. Lower --components."
         )
-    if given.neighbors.indices.max() < 0:
+    if neighbors.indices.max() < 0:
         raise InputError("No point has a neighbour. Search within a larger radius.")
     if settings.method == "isomap":
-        model = unfold(given.neighbors, count, settings.landmarks, unit, progress)
+        model = unfold(neighbors, count, settings.landmarks, unit, progress)
         return IsomapResult(
             **_graph_fields(given, model, settings),
             n_landmarks=len(model.charts[0].landmarks),
             residual_variances=model.residual_variances().tolist(),
         )
-    scan = ferguson(given.neighbors.distances)
-    graph, kernel = weigh(given.neighbors, settings, unit)
+    scan = ferguson(neighbors.distances)
+    graph, kernel = weigh(neighbors, settings, unit)
+    del neighbors  # the eigensolver needs their memory
     if 2 * np.count_nonzero(np.diff(graph.edges.indptr)) < size and kernel.width is not None:
         raise InputError(
             f"A width of {unit * kernel.width:.3g} leaves most points with no neighbour. Try "
@@ -211,8 +212,8 @@ def gtm(
 def diffusion_kernel(points: Any, *, n_neighbors: int | None = None, **options: Any) -> csr_array:
     """The symmetric weights among the distinct points, whose rows `diffusion_map` scales to 1."""
     settings = _settings("diffusion", None, n_neighbors, options)
-    given = _gather(points, settings, silent)
-    edges, rows = weigh(given.neighbors, settings, given.unit)[0]
+    neighbors, given = _gather(points, settings, silent)
+    edges, rows = weigh(neighbors, settings, given.unit)[0]
     return edges[nodes := np.argsort(rows)][:, nodes].astype(float)
 
 

@@ -20,8 +20,6 @@ from jaxsed.manifold.topography import Fit, Mixture, Trainer, locate
 from jaxsed.settings.manifold import Embedding
 
 _SAMPLE, _ROTATION_SAMPLE, _PREVIEW = 8192, 24_576, 3000
-#: In log-likelihood per point. A line fits a closed curve as well, and a gap of 5% costs this much.
-_CIRCLE_FAVOUR = 0.05
 
 
 def _counts(source: Snapshots, features: int) -> Prepared:
@@ -46,6 +44,21 @@ def _latents(settings: Embedding, grid: Any, guesses: Guesses) -> list[Latent]:
     return [latents.standard(shape, settings.nodes, guesses.extents) for shape in shapes]
 
 
+def _merit(latent: Latent, found: Fit, sample: NDArray) -> float:
+    """A line fits a closed curve about as well as a circle, which wins unless it leaps a gap."""
+    if latent.shape != "circle":
+        return found.history[-1]
+    centers, variance = np.asarray(found.mixture.centers), found.mixture.variance
+    centers = np.exp(centers / 2) if variance is None else centers  # roots of counts
+    used = centers[np.unique(locate(sample, found.mixture, latent.nodes)[1])]
+    steps = np.linalg.norm(used - np.roll(used, 1, axis=0), axis=1)
+    noise = 0.5 if variance is None else np.sqrt(variance)
+    if steps.max() > max(4 * noise, 3 * np.quantile(steps, 0.9)):
+        return found.history[-1] - 0.05
+    # The free ends of a line follow the noise of every feature a little further.
+    return found.history[-1] + 0.05 + 5 * sample.shape[1] / len(sample)
+
+
 def _matching(name: str, values: Any, rows: int, columns: int | None = None) -> NDArray:
     table = as_source(values)[:].astype(float)
     if table.shape != (rows, columns or table.shape[1]):
@@ -55,7 +68,7 @@ def _matching(name: str, values: Any, rows: int, columns: int | None = None) -> 
     return table
 
 
-def _views(sample: NDArray, centers: NDArray, node: NDArray, unit: float) -> dict[str, NDArray]:
+def _views(sample: NDArray, centers: NDArray, node: NDArray, unit: float) -> dict[str, Any]:
     """The manifold's principal variances, and the points and centres on the points' first axes."""
     shown = sample[:: len(sample) // _PREVIEW + 1]
     axes = compress(shown, min(2, shown.shape[1]))
@@ -104,10 +117,8 @@ def fit(
             starts = [(np.arange(len(rows)), places[rows])]
         return latent, trainer, trainer.train(starts, latent.nodes, progress)
 
-    latent, trainer, found = max(
-        map(trained, _latents(settings, grid, guesses)),
-        key=lambda own: own[2].history[-1] + _CIRCLE_FAVOUR * (own[0].shape == "circle"),
-    )
+    trials = map(trained, _latents(settings, grid, guesses))
+    latent, trainer, found = max(trials, key=lambda own: _merit(own[0], own[2], sample))
     if len(sample) < len(points):
         found = Trainer(points, np.asarray(trainer.basis), counts).finish(found, progress)
 

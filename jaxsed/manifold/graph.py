@@ -44,7 +44,7 @@ def join(neighbors: Neighbors, values: NDArray) -> Graph:
     listed = nodes[neighbors.indices[rows]].ravel()
     edges = csr_array((values[rows].ravel(), listed, starts), shape=(count, count))
     edges.eliminate_zeros()
-    return Graph(edges.maximum(edges.T), rows)
+    return Graph(csr_array(edges.maximum(edges.T)), rows)
 
 
 def components(graph: Graph) -> Iterator[Graph]:

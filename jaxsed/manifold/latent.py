@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
+import jax.numpy as jnp
 import numpy as np
 from numpy.typing import NDArray
 from scipy.spatial.distance import cdist
@@ -69,13 +70,11 @@ def radial_basis(latent: Latent, count: int | None, points: int) -> NDArray:
     count = min(count or min(usual, max(points // 8, 3)), len(nodes))
     if count * len(nodes) > _MOST_ENTRIES:
         raise InputError("The basis would exceed 1 GiB. Lower --nodes or --bases.")
-    columns, nearest = [], cdist(nodes[:1], nodes, "sqeuclidean")[0]
+    columns, spacing, nearest = [], 1.0, cdist(nodes[:1], nodes, "sqeuclidean")[0]
     for index in range(count):
+        spacing = nearest.max() or 1.0
         columns.append(cdist(nodes[nearest.argmax(), None], nodes, "sqeuclidean")[0])
-        spacing, nearest = (
-            nearest[nearest.argmax()] or 1.0,
-            np.minimum(nearest if index else np.inf, columns[-1]),
-        )
+        nearest = np.minimum(nearest if index else np.inf, columns[-1])
     return np.column_stack([np.ones(len(nodes)), *np.exp(-np.array(columns) / (2 * spacing))])
 
 
@@ -88,5 +87,5 @@ def coordinates(shape: str, means: NDArray) -> NDArray:
     if shape == "rotations":
         from jaxsed.kernels.rotations import nearest_rotation
 
-        return np.asarray(nearest_rotation(means.reshape(-1, 3, 3))).reshape(-1, 9)
+        return np.asarray(nearest_rotation(jnp.asarray(means).reshape(-1, 3, 3))).reshape(-1, 9)
     return means

@@ -26,7 +26,9 @@ _points = jax.jit(lambda tiles: tiles.centers[:, None] + tiles.offsets)
 def _batches(data: Tiling, queries: Tiling) -> Iterator[tuple[Tiles, NDArray]]:
     """The last batch is filled with tiles that have no members."""
     slots, features = data.tiles.bias.size, data.tiles.centers.shape[1]
-    size = 16 if on_cpu() else int(np.clip(min(2**30 // slots, 2**19 // features), 16, 1024))
+    size = int(np.clip(min(2**30 // slots, 2**19 // features), 16, 1024))
+    # Each batch reads all the centres, so a CPU takes more at once when they outgrow its cache.
+    size = (16 if slots <= 2**19 else 128) if on_cpu() else size
     size = size if queries.members.shape[1] == TILE else 1
     blocks = in_blocks(np.arange(len(queries.members), dtype=np.int32), size)
     for index, chosen in enumerate(blocks):
@@ -94,4 +96,5 @@ def probe_ranks(data: Tiling, queries: Tiling, sample: NDArray, found: NDArray) 
     centers = np.asarray(queries.tiles.centers)[owners(queries)[sample]]
     squared = np.asarray(solver.tile_distances(data.tiles, centers))
     own = np.take_along_axis(squared, owners(data)[found], 1)
-    return np.array([*map(np.searchsorted, np.sort(squared), own, ["right"] * len(own))])
+    pairs = zip(np.sort(squared), own, strict=True)
+    return np.array([row.searchsorted(values, "right") for row, values in pairs])

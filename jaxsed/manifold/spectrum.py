@@ -13,7 +13,8 @@ from jaxsed.solvers.eigen import Coarse, eigenpairs
 from jaxsed.solvers.sparse import SparseRows
 
 _DENSE = 1000  # nodes up to which LAPACK is quicker than compiling
-_SLAB, _PIECE, _MOST_PATCHES = 48, 16, 4096
+_SLAB, _PIECE, _MOST_PATCHES = 48, 16, 2048
+_RUN = 2**16  # entries that stay in a cache
 
 
 class Modes(NamedTuple):
@@ -70,28 +71,29 @@ def _coarse(matrix: csr_array, root: NDArray, rows: int, block: int) -> Coarse:
     return Coarse(*map(jnp.asarray, (pad(patches, rows), pad(profile, rows), values, vectors)))
 
 
-def _sparse(matrix: csr_array, root: NDArray, count: int, seed: int) -> Modes:
+def _sparse(weights: csr_array, root: NDArray, count: int, seed: int) -> Modes:
     """In float32, and on from there in float64 if the spectrum is too crowded for that."""
     rows, block = fine_bucket(len(root), 2**14), whole_blocks(count + max(count // 4, 4), 8)
-    coarse = _coarse(matrix, root, rows, block)
-    noise = np.random.default_rng(seed).random((len(root), block), np.float32) - 0.5
-    vectors = coarse.expand(jnp.eye(len(coarse.values), block)) + pad(noise, rows) / rows**0.5
+    matrix = scaled(weights, (1 / root).astype(np.float32))
+    coarse, fixed = _coarse(matrix, root, rows, block), sparse_rows(matrix, rows)
+    del matrix
 
-    def refined(vectors: jnp.ndarray, real: type) -> Modes:
-        data = matrix.data.astype(real, copy=False)
-        found = eigenpairs(
-            sparse_rows(csr_array((data, matrix.indices, matrix.indptr)), rows),
-            vectors.astype(real),
-            count=count,
-            coarse=coarse._replace(
-                profile=coarse.profile.astype(real), vectors=coarse.vectors.astype(real)
-            ),
-            max_iterations=40 if real is np.float32 else 200,
-        )
-        return Modes(*map(np.asarray, found[:3]), bool(found.converged))
+    def refined(fixed: SparseRows, vectors: NDArray, limit: int) -> Modes:
+        profile, modes = (each.astype(vectors.dtype) for each in (coarse.profile, coarse.vectors))
+        own = coarse._replace(profile=profile, vectors=modes)
+        found = eigenpairs(fixed, vectors, count=count, coarse=own, max_iterations=limit)
+        values, vectors, residuals = map(np.asarray, found[:3])
+        return Modes(values, vectors, residuals, bool(found.converged))
 
-    modes = refined(vectors, np.float32)
-    return modes if modes.converged else refined(jnp.asarray(modes.vectors), np.float64)
+    start = np.asarray(coarse.vectors[:, :block], np.float32)[np.asarray(coarse.patches)]
+    start *= np.asarray(coarse.profile, np.float32)[:, None]
+    noise = np.random.default_rng(seed).random((len(root), block), np.float32)
+    start[: len(root)] += (noise - 0.5) / rows**0.5
+    del noise
+    if (modes := refined(fixed, start, 40)).converged:
+        return modes
+    del fixed, start
+    return refined(sparse_rows(scaled(weights, 1 / root), rows), modes.vectors.astype(float), 200)
 
 
 def _dense(matrix: csr_array, count: int) -> Modes:
@@ -103,17 +105,20 @@ def _dense(matrix: csr_array, count: int) -> Modes:
 
 def scaled(matrix: csr_array, factors: NDArray) -> csr_array:
     """Rows and columns times ``factors``."""
-    data = factors[matrix.indices]
-    data *= matrix.data
-    data *= np.repeat(factors, np.diff(matrix.indptr))
+    data = np.repeat(factors, np.diff(matrix.indptr))
+    for at in range(0, len(data), _RUN):
+        own = slice(at, at + _RUN)
+        data[own] *= factors.take(matrix.indices[own])
+        data[own] *= matrix.data[own]
     return csr_array((data, matrix.indices, matrix.indptr), shape=matrix.shape)
 
 
 def walk_modes(weights: csr_array, count: int, *, seed: int = 0) -> Modes:
     """The first ``count`` modes for symmetric weights; fastest if neighbours come together."""
     root = np.sqrt(weights @ np.ones(len(weights.indptr) - 1))
-    matrix, size = scaled(weights, 1 / root), len(root)
-    small = size <= max(_DENSE, 8 * count)
-    modes = _dense(matrix, count) if small else _sparse(matrix, root, count, seed)
+    if (size := len(root)) <= max(_DENSE, 8 * count):
+        modes = _dense(scaled(weights, 1 / root), count)
+    else:
+        modes = _sparse(weights, root, count, seed)
     vectors = modes.vectors[:size, :count] * (np.linalg.norm(root) / root)[:, None]
     return Modes(modes.values[:count], vectors, modes.residuals[:count], modes.converged)

@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy.sparse import csr_array
 from scipy.spatial import KDTree
 
 from jaxsed._core.progress import silent
@@ -32,7 +33,7 @@ class Guesses:
     def _diffusion(self, count: int, **kernel_options: Any) -> Layout:
         """An edge counts by the neighbours that its ends share, as one between sheets has few."""
         (edges, rows), kernel = weigh(self.neighbors, Embedding(**kernel_options), 1.0)
-        graph = Graph(edges.multiply((edges @ edges).power(2)).tocsr(), rows)
+        graph = Graph(csr_array(edges * (edges @ edges) ** 2), rows)
         return diffuse(graph, kernel, count, self.settings.seed, silent).layout
 
     def _isomap(self, count: int) -> Layout:

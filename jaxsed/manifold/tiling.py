@@ -13,8 +13,8 @@ from jaxsed._core.precision import as_float64
 from jaxsed.solvers.neighbors import Tiles
 
 TILE = 64
-_CELL, _MOST_CELLS, _SAMPLE_PER_CELL, _LLOYD_STEPS = 512, 2048, 48, 4
-_BLOCK, _SKETCH = 4096, 64
+_CELL, _MOST_CELLS, _SAMPLE_PER_CELL, _LLOYD_STEPS = 512, 8192, 48, 4
+_BLOCK, _SKETCH, _GUESSES, _NEARBY = 4096, 64, 192, 320
 
 
 class Tiling(NamedTuple):
@@ -28,10 +28,23 @@ class Tiling(NamedTuple):
         return self.members[self.members >= 0]
 
 
+def _grouped(labels: NDArray) -> list[NDArray]:
+    order = np.argsort(labels.astype(np.int16), kind="stable")
+    return np.split(order, np.cumsum(np.bincount(labels))[:-1])
+
+
 def _assign(points: NDArray, centers: NDArray) -> NDArray:
+    """Each point's nearest centre or, of many, the nearest of those around a first guess."""
     half = (centers * centers).sum(1) / 2
-    blocks = (points[at : at + _BLOCK] for at in range(0, len(points), _BLOCK))
-    return np.concatenate([(block @ centers.T - half).argmax(1) for block in blocks])
+    if len(centers) <= 2 * _NEARBY:
+        blocks = (points[at : at + _BLOCK // 8] for at in range(0, len(points), _BLOCK // 8))
+        return np.concatenate([(block @ centers.T - half).argmax(1) for block in blocks])
+    guesses, labels = centers[:: -(-len(centers) // _GUESSES)], np.empty(len(points), int)
+    for guess, rows in zip(guesses, _grouped(_assign(points, guesses)), strict=False):
+        if len(rows):
+            near = np.argpartition(half - centers @ guess, _NEARBY)[:_NEARBY]
+            labels[rows] = near[_assign(points[rows], centers[near])]
+    return labels
 
 
 def _halves(points: NDArray, rows: NDArray, size: int) -> Iterator[NDArray]:
@@ -66,9 +79,7 @@ def _cells(points: NDArray, random: np.random.Generator) -> list[NDArray]:
         owned = csr_array((np.ones(len(sample), np.float32), (labels, every)))
         sizes = owned.sum(axis=1)
         centers = (owned @ sample)[sizes > 0] / sizes[sizes > 0, None]
-    labels = _assign(points, centers).astype(np.int16)
-    cells = np.split(np.argsort(labels, kind="stable"), np.cumsum(np.bincount(labels))[:-1])
-    return [rows for rows in cells if len(rows)]
+    return [rows for rows in _grouped(_assign(points, centers)) if len(rows)]
 
 
 def _leading_axes(points: NDArray, random: np.random.Generator) -> NDArray:

@@ -82,7 +82,7 @@ def _precondition(
     That is symmetric and positive definite, as convergence requires. ``last`` is the block's last
     Ritz value.
     """
-    real, low = residuals.dtype, last
+    real, low, inverse = residuals.dtype, last, 0.0
     if coarse is not None:
         # Steps between patches make the coarse values too high, all by about the same factor.
         values = coarse.values / jnp.maximum(coarse.values[residuals.shape[1] - 1] / last, 1)

@@ -88,7 +88,8 @@ def _insert(best: tuple[Array, Array], offered: Array, tiles: Array) -> tuple[Ar
         return jnp.minimum(keys, jnp.maximum(earlier, least)), slots, offered, offered.min(0)
 
     state = (*best, offered, offered.min(0))
-    return lax.while_loop(lambda state: (state[3] < state[0][-1]).any(), step, state)[:2]
+    keys, slots, *_ = lax.while_loop(lambda state: (state[3] < state[0][-1]).any(), step, state)
+    return keys, slots
 
 
 def _merge(best: tuple[Array, Array], keys: Array, tiles: Array) -> tuple[Array, Array]:
