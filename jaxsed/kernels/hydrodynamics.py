@@ -31,9 +31,12 @@ def water(celsius: Any) -> Solvent:
 
 
 def diffusion_cm2_s(s_svedberg: Any, ff0: Any, *, vbar: Any, solvent: Solvent) -> Any:
-    """D of a particle with this experimental s and frictional ratio. It is infinite at s = 0."""
+    """D of a particle with this experimental s and frictional ratio.
+
+    An s of 0 counts as 1e-6 S, so that a grid may include it and still have finite gradients.
+    """
     friction = solvent.viscosity_cp / 100 * ff0
-    size = abs(solvent.buoyancy(vbar) / (vbar * 1e-13 * s_svedberg)) ** 0.5
+    size = abs(solvent.buoyancy(vbar) / (vbar * 1e-13)) ** 0.5 * (s_svedberg**2 + 1e-12) ** -0.25
     return math.sqrt(2) / (18 * math.pi) * _BOLTZMANN * solvent.kelvin * friction**-1.5 * size
 
 

@@ -81,7 +81,7 @@ def fit_metal(
         curvature = jnp.matmul(jacobian.T, jacobian, precision="highest")
         return jnp.sum(left**2), jnp.sum(jacobian * left[:, None], 0), curvature
 
-    def search(_: object, first: Array) -> tuple[Array, tuple[Array, Array, Array]]:
+    def search(_: object, first: Array) -> Array:
         def step(state: tuple, _: None) -> tuple[tuple, None]:
             trial, best, damping = state
             found = (trial, *linearise(trial))
@@ -93,16 +93,15 @@ def fit_metal(
             return (metal - jnp.linalg.solve(damped, slope), best, damping), None
 
         nothing = (first, jnp.array(jnp.inf), jnp.zeros(3), jnp.eye(3))
-        best = jax.lax.scan(step, (first, nothing, jnp.array(0.1)), length=_STEPS)[0][1]
-        return best[0], best[1:]
+        return jax.lax.scan(step, (first, nothing, jnp.array(0.1)), length=_STEPS)[0][1][0]
 
-    metal, (chi2, slope, curvature) = jax.lax.custom_root(
+    metal = jax.lax.custom_root(
         jax.grad(lambda metal: jnp.sum(residuals(metal) ** 2)),
         start,
         search,
         lambda linear, y: jnp.linalg.solve(jax.jacfwd(linear)(y), y),
-        has_aux=True,
     )
+    chi2, slope, curvature = linearise(metal)
     return MetalFit(metal, chi2, curvature, jnp.sum(slope * jnp.linalg.solve(curvature, slope)))
 
 

@@ -1,15 +1,19 @@
 """The public Lamm functions, in laboratory units."""
 
 from collections.abc import Sequence
+from functools import partial
+from typing import Any
 
 import jax
 import jax.numpy as jnp
+import numpy as np
+from jax.custom_derivatives import SymbolicZero
 from jax.typing import ArrayLike
 from jaxtyping import Array, Float
 
 from jaxsed._core.precision import as_float64
 from jaxsed.kernels.lamm.species import describe
-from jaxsed.kernels.lamm.table import LammTable, sample, tabulate
+from jaxsed.kernels.lamm.table import LammTable, batch_first, sample, tabulate
 
 Values = ArrayLike | Sequence[float]
 
@@ -23,13 +27,40 @@ def as_vector(name: str, values: Values) -> Array:
     return array
 
 
+def _fields(*values: Array) -> tuple[Array, Array]:
+    return tabulate(describe(*values))[1:]
+
+
+@jax.custom_jvp
+def _solve(*values: Float[Array, " species"]) -> tuple[Array, Array]:
+    return batch_first(_fields(*values))
+
+
+@partial(_solve.defjvp, symbolic_zeros=True)
+def _solve_jvp(values: tuple[Array, ...], tangents: tuple[Any, ...]) -> tuple[Any, Any]:
+    """Each species depends on five numbers of its own, so five forward passes give its Jacobian.
+
+    Reverse mode through the solver would run no faster, and take three times as long to compile.
+    """
+    moving = [k for k, tangent in enumerate(tangents) if not isinstance(tangent, SymbolicZero)]
+
+    # Each pass has its own copy of the values, or JAX would store all that the passes share.
+    copies = tuple(jnp.tile(value, (len(moving), 1)) for value in values)
+    ones = tuple(row[:, None] + 0 * copies[0] for row in np.eye(len(values))[:, moving])
+    fields, slopes = jax.lax.map(lambda own: jax.jvp(_fields, *own), (copies, ones))
+    changes = [tangents[k][:, None, None] for k in moving]
+    moved = tuple(sum(own[k] * change for k, change in enumerate(changes)) for own in slopes)
+    return batch_first((tuple(own[0] for own in fields), moved))
+
+
 @jax.jit
 def _table(
     s: Array, d: Array, rpm: Array, meniscus: Array, bottom: Array, ramp: Array
 ) -> LammTable:
     valid = (d >= 0) & (ramp >= 0) & (meniscus > 0) & (bottom > meniscus)
     rate = jnp.where(valid, 1e-13 * s * (rpm * (jnp.pi / 30)) ** 2, jnp.nan)
-    return tabulate(describe(*jnp.broadcast_arrays(rate, d, ramp, meniscus, bottom)))
+    values = jnp.broadcast_arrays(rate, d, ramp, meniscus, bottom)
+    return LammTable(describe(*values), *_solve(*values))
 
 
 _sample = jax.jit(sample)

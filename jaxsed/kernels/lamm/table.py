@@ -4,7 +4,7 @@ The solution is a *front*, which leaves the source wall, plus a *layer* at the s
 tabulated on a window that follows it, so that sampling costs one polynomial per point.
 """
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import jax
 import jax.numpy as jnp
@@ -146,12 +146,20 @@ def tabulate(species: Species) -> LammTable:
     return map_in_blocks(_tabulate, species)
 
 
+def batch_first(arrays: Any) -> Any:
+    """The same arrays, which under ``vmap`` have their batch axis first.
+
+    Within ``jit``, JAX takes a custom derivative to have that axis where the function has it.
+    """
+    return jax.tree.map(lambda x: x.ravel().reshape(x.shape), arrays)
+
+
 @jax.custom_jvp
 def sample(
     table: LammTable, times: Float[Array, " time"], radii: Float[Array, " radius"]
 ) -> Float[Array, "species time radius"]:
     """Concentrations from a table."""
-    return jax.vmap(_sample, (0, None, None))(table, times, radii)
+    return batch_first(jax.vmap(_sample, (0, None, None))(table, times, radii))
 
 
 @sample.defjvp
@@ -162,4 +170,4 @@ def _sample_jvp(primals: tuple, tangents: tuple) -> tuple[Array, Array]:
         one = jax.checkpoint(lambda row: _sample(row, times, radii))
         return jax.lax.map(one, table, batch_size=None if on_cpu() else 64)
 
-    return jax.jvp(in_turn, primals, tangents)
+    return batch_first(jax.jvp(in_turn, primals, tangents))
