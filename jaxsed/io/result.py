@@ -6,10 +6,11 @@ from typing import TYPE_CHECKING, Any, ClassVar
 
 import numpy as np
 
-from jaxsed.io.tables import Table, format_table
+from jaxsed._core.errors import InputError
+from jaxsed.io.tables import Table, data_frame, format_table, parse_rows
 
 if TYPE_CHECKING:
-    from matplotlib.figure import Figure
+    from pandas import DataFrame
 
 
 @dataclass(frozen=True, kw_only=True, repr=False, eq=False)
@@ -36,7 +37,7 @@ class Result:
 
     def tables(self) -> dict[str, Table]:
         """The CSV tables, by name."""
-        raise NotImplementedError
+        return {}
 
     def files(self) -> dict[str, Any]:
         """As text or bytes, the files of its folder, besides the report."""
@@ -54,11 +55,36 @@ class Result:
         plain = {name: v for name, v in values.items() if not isinstance(v, np.ndarray)}
         return {"kind": self.kind} | plain
 
-    def plot(self) -> "Figure":
-        """The main figures of the report, as one."""
-        from jaxsed.report.page import overview
+    def frame(self, name: str) -> "DataFrame":
+        """What the result's folder holds as ``name``.csv."""
+        name, tables = name.removesuffix(".csv"), self.tables()
+        if name in tables:
+            return data_frame(tables[name])
+        files = {own[:-4]: text for own, text in self.files().items() if own.endswith(".csv")}
+        if name not in files:
+            raise InputError(f"This result has the tables {', '.join(files)}, not {name!r}.")
+        return parse_rows(files[name])
 
-        return overview(self)
+    @property
+    def panels(self) -> list[str]:
+        """The names of the plots that `plot` can draw on given axes, the main one first."""
+        from jaxsed.report.notebook import panels
+
+        return list(panels(self))
+
+    def plot(self, ax: Any = None, panel: str | Sequence[str] | None = None) -> Any:
+        """Draw on matplotlib axes, and return them.
+
+        ``ax`` gets the first of `panels`, or the one named by ``panel``. An array of axes gets one
+        each. With ``panel`` alone, pyplot makes the axes. With neither, it returns a new figure
+        that has the main plots of the report.
+        """
+        from jaxsed.report.notebook import plot
+
+        return plot(self, ax, panel)
+
+    def __repr__(self) -> str:
+        return f"<{self.kind}: {'' if self.converged else 'FAILED, '}count {self.count:,}>"
 
     def _repr_html_(self) -> str:
         from jaxsed.report.page import summary_html

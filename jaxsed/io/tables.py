@@ -40,6 +40,15 @@ def format_rows(rows: Iterable[dict[str, Any]], names: Iterable[str]) -> str:
     return buffer.getvalue()
 
 
+def parse_rows(content: str | bytes) -> "DataFrame":
+    """The inverse of `format_rows`."""
+    from pandas import read_csv
+
+    stream = io.StringIO(content) if isinstance(content, str) else io.BytesIO(content)
+    table = read_csv(stream, keep_default_na=False, na_values=[""])
+    return table.replace(r"^'(\s*[=+\-@])", r"\1", regex=True)
+
+
 def by_column(rows: list[dict[str, Any]], names: Iterable[str]) -> Table:
     """None becomes NaN."""
     return {name: np.array([row[name] for row in rows], float) for name in names}

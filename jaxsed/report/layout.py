@@ -1,9 +1,14 @@
 """The parts that each kind of result supplies to the terminal and to its HTML report."""
 
+from collections.abc import Callable, Mapping
 from typing import TYPE_CHECKING, NamedTuple
 
 if TYPE_CHECKING:
+    from matplotlib.axes import Axes
     from matplotlib.figure import Figure
+
+#: By name, what draws each plot of a result on given axes. The main one comes first.
+Panels = Mapping[str, Callable[["Axes"], object]]
 
 
 class Words(NamedTuple):

@@ -3,15 +3,12 @@
 import base64
 import io
 from importlib import import_module
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from jaxsed.io.result import Result
 from jaxsed.report.layout import Plate, Words
-
-if TYPE_CHECKING:
-    from matplotlib.figure import Figure
 
 _TEMPLATES = Environment(
     loader=PackageLoader("jaxsed.report"),
@@ -26,10 +23,6 @@ def describe(result: Result) -> Words:
     return import_module(f"jaxsed.report.{result.report}.words").describe(result)
 
 
-def overview(result: Result) -> "Figure":
-    return import_module(f"jaxsed.report.{result.report}.figures").overview(result)
-
-
 def _render(template: str, result: Result, **more: Any) -> str:
     found = _TEMPLATES.select_template([f"{result.report}/{template}", template])
     return found.render(result=result, words=describe(result), **more)
@@ -37,7 +30,7 @@ def _render(template: str, result: Result, **more: Any) -> str:
 
 def summary_html(result: Result) -> str:
     """Tables, assumptions and warnings, as a fragment for notebooks."""
-    return _render("summary.html", result)
+    return _render("notebook.html", result)
 
 
 def report_files(result: Result) -> dict[str, str]:

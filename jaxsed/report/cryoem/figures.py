@@ -7,7 +7,8 @@ from numpy.typing import NDArray
 
 from jaxsed.cryoem.results import MapResult, OrientResult, SortResult
 from jaxsed.report.distribution import ACCENT, INK, plain
-from jaxsed.report.layout import Plate
+from jaxsed.report.layout import Panels, Plate
+from jaxsed.report.notebook import subplots_of
 
 _Any = MapResult | SortResult
 _POINTS = 5000
@@ -91,6 +92,17 @@ def _draw_eigenvalues(axes: Axes, result: OrientResult) -> None:
 
 def _figure(width: float, height: float) -> Figure:
     return Figure(figsize=(width, height), layout="constrained")
+
+
+def panels(result: _Any) -> Panels:
+    found = {}
+    if isinstance(result, SortResult):
+        names = "histogram", "coordinates"
+        found |= subplots_of(lambda figure: _draw_coordinates(figure.subplots(2), result), *names)
+    found |= subplots_of(lambda figure: _draw_maps(figure, result), "map")
+    found["fsc"] = lambda axes: _draw_fsc(axes, result)
+    found["views"] = lambda axes: _draw_views(axes, result)
+    return found
 
 
 def overview(result: _Any) -> Figure:

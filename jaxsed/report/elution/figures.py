@@ -5,7 +5,8 @@ from matplotlib.figure import Figure
 
 from jaxsed.assays.results import SecResult
 from jaxsed.report.distribution import ACCENT, INK, plain
-from jaxsed.report.layout import Plate
+from jaxsed.report.layout import Panels, Plate
+from jaxsed.report.notebook import subplots_of
 
 
 def _draw_trace(axes: Axes, result: SecResult) -> None:
@@ -16,10 +17,8 @@ def _draw_trace(axes: Axes, result: SecResult) -> None:
     plain(axes)
 
 
-def overview(result: SecResult) -> Figure:
-    figure = Figure(figsize=(8, 6.5))
+def _draw(figure: Figure, result: SecResult) -> None:
     whole, close = figure.subplots(2)
-    figure.subplots_adjust(0.1, 0.08, 0.98, 0.98, hspace=0.25)
     x = result.position
     _draw_trace(whole, result)
     label = f"one Gaussian, SEC_R1 = {result.sec_r1:.3f}"
@@ -33,6 +32,15 @@ def overview(result: SecResult) -> Figure:
     close.set_xlim(max(result.window[0], x[0]), min(result.window[1], x[-1]))
     for axes in (whole, close):
         axes.legend(frameon=False, fontsize=8, loc="upper right")
+
+
+def panels(result: SecResult) -> Panels:
+    return subplots_of(lambda figure: _draw(figure, result), "chromatogram", "gaussians")
+
+
+def overview(result: SecResult) -> Figure:
+    _draw(figure := Figure(figsize=(8, 6.5)), result)
+    figure.subplots_adjust(0.1, 0.08, 0.98, 0.98, hspace=0.25)
     return figure
 
 

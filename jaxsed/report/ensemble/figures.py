@@ -1,5 +1,7 @@
 """Figures of selection and reweighting: the L-curve, and each data set's agreement."""
 
+from functools import partial
+
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure, FigureBase
@@ -7,7 +9,8 @@ from matplotlib.ticker import MaxNLocator
 
 from jaxsed.ensemble.results import ReweightingResult, SelectionResult
 from jaxsed.report.distribution import ACCENT, INK, plain
-from jaxsed.report.layout import Plate
+from jaxsed.report.layout import Panels, Plate
+from jaxsed.report.notebook import subplots_of
 
 _Result = SelectionResult | ReweightingResult
 _MOST_SETS = 12
@@ -99,6 +102,14 @@ def _draw_set(figure: FigureBase, result: _Result, number: int) -> None:
 
 def _row(count: int = 1) -> Figure:
     return Figure(figsize=(8, 3.3 * count), layout="constrained")
+
+
+def panels(result: _Result) -> Panels:
+    found = dict(subplots_of(partial(_draw_search, result=result), "l_curve", "weights"))
+    for number in range(len(result.datasets)):
+        draw = partial(_draw_set, result=result, number=number)
+        found |= subplots_of(draw, f"dataset_{number}", f"residuals_{number}")
+    return found
 
 
 def overview(result: _Result) -> Figure:

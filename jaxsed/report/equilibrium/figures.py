@@ -1,6 +1,7 @@
 """Figures of a sedimentation equilibrium fit."""
 
 from collections.abc import Iterator
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -10,7 +11,8 @@ from matplotlib.figure import Figure
 
 from jaxsed.auc.result import Row
 from jaxsed.report.distribution import ACCENT, draw_distribution, panel, plain
-from jaxsed.report.layout import Plate
+from jaxsed.report.layout import Panels, Plate
+from jaxsed.report.notebook import subplots_of
 from jaxsed.se.result import EquilibriumResult
 
 
@@ -78,6 +80,16 @@ def _draw_approach(axes: Axes, result: EquilibriumResult) -> None:
         style["label"] = f"{row['rpm']:,.0f} rpm: {row['equilibrium']}"
         axes.plot(seconds[own] / 3600, gradient[own], ".-", lw=0.8, ms=4, **style)
     _label(axes, "Time (h)", "Gradient over that of the last scan")
+
+
+def panels(result: EquilibriumResult) -> Panels:
+    fit = partial(_draw_fit, result=result, left=0.1, right=0.9)
+    return {
+        "distribution": partial(_draw_masses, result=result),
+        **subplots_of(fit, "fit", "residuals", xlabel="Radius (cm)"),
+        "cell": partial(_draw_cell, result=result),
+        "approach": partial(_draw_approach, result=result),
+    }
 
 
 def overview(result: EquilibriumResult) -> Figure:

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from jaxsed.report.distribution import ACCENT, INK, plain
 from jaxsed.report.isotherm.words import MEASURE_TITLES, measured
-from jaxsed.report.layout import Plate
+from jaxsed.report.layout import Panels, Plate
 from jaxsed.sv.binding.result import IsothermResult
 
 _COLOURS = (INK, ACCENT, "#2e8b57", "#d68910", "#7d3c98", "#148f9f")
@@ -82,7 +82,7 @@ def _draw_profile(axes: Axes, result: IsothermResult) -> None:
     _log_x(axes, "$K_D$ (µM)")
 
 
-def _panels(result: IsothermResult) -> dict[str, tuple[str, Callable[[Axes], None]]]:
+def _captioned(result: IsothermResult) -> dict[str, tuple[str, Callable[[Axes], None]]]:
     """By file name: the caption of each figure that this result has, and what draws it."""
     names = measured(result)
     s = [name for name in names if name in _NAMES]
@@ -99,8 +99,12 @@ def _panels(result: IsothermResult) -> dict[str, tuple[str, Callable[[Axes], Non
     return panels
 
 
+def panels(result: IsothermResult) -> Panels:
+    return {name: draw for name, (_, draw) in _captioned(result).items()}
+
+
 def overview(result: IsothermResult) -> Figure:
-    panels = _panels(result).values()
+    panels = _captioned(result).values()
     figure = Figure(figsize=(4.2 * len(panels), 3.8), layout="constrained")
     for k, (_, draw) in enumerate(panels):
         draw(figure.add_subplot(1, len(panels), k + 1))
@@ -109,7 +113,7 @@ def overview(result: IsothermResult) -> Figure:
 
 def plates(result: IsothermResult) -> list[Plate]:
     found = []
-    for name, (caption, draw) in _panels(result).items():
+    for name, (caption, draw) in _captioned(result).items():
         figure = Figure(figsize=(7, 3.8))
         draw(figure.add_axes((0.13, 0.14, 0.85, 0.82)))
         found.append(Plate(name, "" if found else "Fit", caption, figure))

@@ -14,7 +14,8 @@ from jaxsed.manifold.results import (
     IsomapResult,
 )
 from jaxsed.report.distribution import ACCENT, INK, plain
-from jaxsed.report.layout import Plate
+from jaxsed.report.layout import Panels, Plate
+from jaxsed.report.notebook import subplots_of
 
 _MOST_POINTS, _MOST_COMPONENTS = 20_000, 4
 
@@ -97,6 +98,17 @@ def _groups(result: EmbeddingResult) -> list[NDArray]:
     labels = range(min(result.component.max() + 1, _MOST_COMPONENTS))
     groups = [np.flatnonzero(result.component == label) for label in labels]
     return groups[:1] + [rows for rows in groups[1:] if len(rows) > 2]
+
+
+def panels(result: EmbeddingResult) -> Panels:
+    rows = _groups(result)[0]
+    return {
+        **subplots_of(lambda figure: _scatter(figure, result.coordinates, rows), "coordinates"),
+        **subplots_of(
+            lambda figure: _checks(figure, result),
+            *(("manifold", "progress") if isinstance(result, GtmResult) else ("spectrum", "check")),
+        ),
+    }
 
 
 def overview(result: EmbeddingResult) -> Figure:

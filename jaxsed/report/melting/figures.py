@@ -12,7 +12,8 @@ from numpy.typing import NDArray
 
 from jaxsed.assays.results import DsfResult
 from jaxsed.report.distribution import ACCENT, INK, plain
-from jaxsed.report.layout import Plate
+from jaxsed.report.layout import Panels, Plate
+from jaxsed.report.notebook import subplots_of
 
 _MOST_CELLS, _MOST_SAMPLES = 1536, 48
 _CORNERS = np.array([[0.02, 0.03], [0.98, 0.03], [0.98, 0.97], [0.02, 0.97]])
@@ -85,7 +86,7 @@ def _draw_plate(figure: FigureBase, result: DsfResult) -> None:
     axes.tick_params(length=0, labelsize=8, labeltop=True, labelbottom=False)
     if len(known):
         label = "Shift of Tm (°C)" if shifted else "Tm (°C)"
-        figure.colorbar(cells, ax=axes, label=label, fraction=0.03, pad=0.015)
+        axes.figure.colorbar(cells, ax=axes, label=label, fraction=0.03, pad=0.015)
 
 
 def _draw_curves(pair: NDArray, result: DsfResult) -> None:
@@ -118,6 +119,13 @@ def _draw_samples(axes: Axes, result: DsfResult, groups: list[dict]) -> None:
 def _plate_height(result: DsfResult) -> float:
     columns, rows = np.ptp(_places(result)[0], axis=0) + 1
     return float(np.clip(8 * rows / columns, 1.6, 7) + 0.3)
+
+
+def panels(result: DsfResult) -> Panels:
+    return {
+        **subplots_of(lambda figure: _draw_curves(figure.subplots(2), result), "curves", "slopes"),
+        **subplots_of(lambda figure: _draw_plate(figure, result), "plate"),
+    }
 
 
 def overview(result: DsfResult) -> Figure:

@@ -12,11 +12,11 @@ from numpy.typing import NDArray
 
 from jaxsed.ensemble.nmr.results import CspResult, NmrResult, PcsResult, PreResult, RdcResult
 from jaxsed.report.distribution import ACCENT, INK, plain
-from jaxsed.report.layout import Plate
+from jaxsed.report.layout import Panels, Plate
 
 _COLOURS = (INK, ACCENT, "#2e8b57", "#d68910", "#7d3c98", "#148f9f")
 _GAMMA = "$\\Gamma_2$ (1/s)"
-Panels = dict[str, tuple[str, Callable[[Axes], None]]]
+_Captioned = dict[str, tuple[str, Callable[[Axes], None]]]
 
 
 def _series(result: NmrResult) -> list[tuple[str, str, NDArray]]:
@@ -65,7 +65,7 @@ def _sequence(axes: Axes, *, result: NmrResult, name: str, title: str) -> None:
     plain(axes)
 
 
-def _panels(result: NmrResult) -> Panels:
+def _captioned(result: NmrResult) -> _Captioned:
     """By file name: the caption of each figure that this result has, and what draws it."""
 
     def along(name: str, title: str) -> Callable[[Axes], None]:
@@ -75,7 +75,7 @@ def _panels(result: NmrResult) -> Panels:
         titles = f"Measured {what}", f"{origin} {what}"
         return partial(_correlation, result=result, y=y, titles=titles)
 
-    def comparison(what: str, origin: str) -> Panels:
+    def comparison(what: str, origin: str) -> _Captioned:
         draw = against(result.column("predicted"), what, origin)
         return {
             "correlation": (f"{origin} against measured values, with their errors.", draw),
@@ -94,7 +94,7 @@ def _panels(result: NmrResult) -> Panels:
         return comparison("PCS (ppm)", "Fitted")
     if isinstance(result, PreResult):
         ratios = "The predicted peak height with the label, over that without."
-        panels: Panels = {"ratios": (ratios, along("ratio", "Intensity ratio"))}
+        panels: _Captioned = {"ratios": (ratios, along("ratio", "Intensity ratio"))}
         if result.measured:
             return (
                 comparison("ratio" if result.measured == "ratio" else _GAMMA, "Predicted") | panels
@@ -106,8 +106,12 @@ def _panels(result: NmrResult) -> Panels:
     return {"couplings": ("The predicted N-H couplings.", along("predicted", "RDC (Hz)"))}
 
 
+def panels(result: NmrResult) -> Panels:
+    return {name: draw for name, (_, draw) in _captioned(result).items()}
+
+
 def overview(result: NmrResult) -> Figure:
-    draws = [draw for _, draw in _panels(result).values()]
+    draws = [draw for _, draw in _captioned(result).values()]
     figure = Figure(figsize=(max(4.2 * len(draws), 7), 3.8), layout="constrained")
     for axes, draw in zip(figure.subplots(1, len(draws), squeeze=False)[0], draws, strict=True):
         draw(axes)
@@ -115,9 +119,9 @@ def overview(result: NmrResult) -> Figure:
 
 
 def plates(result: NmrResult) -> list[Plate]:
-    figures = {name: Figure(figsize=(7, 3.8)) for name in _panels(result)}
+    figures = {name: Figure(figsize=(7, 3.8)) for name in _captioned(result)}
     found = []
-    for name, (caption, draw) in _panels(result).items():
+    for name, (caption, draw) in _captioned(result).items():
         draw(figures[name].add_axes((0.12, 0.14, 0.85, 0.82)))
         found.append(Plate(name, "" if found else "Figures", caption, figures[name]))
     return found

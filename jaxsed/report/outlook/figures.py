@@ -1,13 +1,14 @@
 """Where the samples end in the tree, and how near they are to its cuts."""
 
 import numpy as np
+from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from jaxsed.crystal import trees
 from jaxsed.crystal.results import OutlookResult
 from jaxsed.io.samples.variables import variable
 from jaxsed.report.distribution import plain
-from jaxsed.report.layout import Plate
+from jaxsed.report.layout import Panels, Plate
 from jaxsed.report.outlook.tree import COLOURS, draw_tree
 
 _MOST_SAMPLES, _MOST_CUTS = 30, 8
@@ -24,9 +25,13 @@ def _remark(result: OutlookResult, leaf: int) -> str:
     return f"samples: {len(here) - unsure}" + f", and perhaps {unsure} more" * bool(unsure)
 
 
-def overview(result: OutlookResult) -> Figure:
+def overview(result: OutlookResult, axes: Axes | None = None) -> Figure:
     count = len(trees.leaves(result.model["root"], {}))
-    return draw_tree(result.model, [_remark(result, leaf) for leaf in range(count)])
+    return draw_tree(result.model, [_remark(result, leaf) for leaf in range(count)], axes)
+
+
+def panels(result: OutlookResult) -> Panels:
+    return {"tree": lambda axes: overview(result, axes)}
 
 
 def _margins(result: OutlookResult) -> Figure:

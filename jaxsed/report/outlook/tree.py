@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from typing import Any
 
+from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from jaxsed.crystal import trees
@@ -14,13 +15,13 @@ def _depth(node: trees.Node) -> int:
     return 0 if trees.is_leaf(node) else 1 + max(_depth(node[side]) for side in trees.SIDES)
 
 
-def draw_tree(model: dict[str, Any], remarks: Sequence[str]) -> Figure:
-    """``remarks`` has a line of text for each leaf."""
+def draw_tree(model: dict[str, Any], remarks: Sequence[str], given: Axes | None = None) -> Figure:
+    """``remarks`` has a line of text for each leaf. With ``given`` axes the figure stays empty."""
     root = model["root"]
     depth = _depth(root)
     width = 1.45 * depth + 3.2
     figure = Figure(figsize=(max(width, 7), 0.3 + 0.5 * len(remarks)))
-    axes = figure.add_axes((0.01, 0.02, 0.98, 0.96))
+    axes = given or figure.add_axes((0.01, 0.02, 0.98, 0.96))
     rows = iter(range(len(remarks)))
 
     def draw(node: trees.Node, level: int) -> float:

@@ -1,12 +1,14 @@
 """Each data set beside what the pool can predict for it, and the singular values."""
 
+from functools import partial
+
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from jaxsed.ensemble.prediction_result import PredictionResult
 from jaxsed.report.distribution import ACCENT, INK, plain
-from jaxsed.report.layout import Plate
+from jaxsed.report.layout import Panels, Plate
 from jaxsed.report.rank import figures as ranks
 
 _QUANTITIES = {"rdc": "RDC (Hz)", "saxs": "Intensity", "pcs": "PCS (ppm)", "pre": "Rate (1/s)"}
@@ -43,6 +45,14 @@ def _draw(axes: Axes, result: PredictionResult, index: int) -> None:
     axes.set_title(about["name"], fontsize=10, parse_math=False)
     axes.legend(frameon=False, fontsize=8)
     plain(axes)
+
+
+def panels(result: PredictionResult) -> Panels:
+    draws = {
+        f"dataset_{index}": partial(_draw, result=result, index=index)
+        for index in range(len(result.datasets))
+    }
+    return {**draws, **ranks.panels(result)}
 
 
 def overview(result: PredictionResult) -> Figure:

@@ -1,17 +1,17 @@
 """The leading singular values of each data set."""
 
 import numpy as np
+from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
 from jaxsed.ensemble.results import RankResult
 from jaxsed.report.distribution import plain
-from jaxsed.report.layout import Plate
+from jaxsed.report.layout import Panels, Plate
 
 
-def overview(result: RankResult) -> Figure:
-    figure = Figure(figsize=(7, 3.8), layout="constrained")
-    axes, shown = figure.add_subplot(), max(12, result.effective_rank + 4)
+def _draw(axes: Axes, result: RankResult) -> None:
+    shown = max(12, result.effective_rank + 4)
     spectra = {row["name"]: row["singular_values"] for row in result.datasets}
     spectra |= {"combined": result.singular_values} if len(spectra) > 1 else {}
     for name, values in spectra.items():
@@ -25,6 +25,15 @@ def overview(result: RankResult) -> Figure:
     axes.xaxis.set_major_locator(MaxNLocator(integer=True))
     axes.legend(frameon=False, fontsize=8)
     plain(axes)
+
+
+def panels(result: RankResult) -> Panels:
+    return {"singular_values": lambda axes: _draw(axes, result)}
+
+
+def overview(result: RankResult) -> Figure:
+    figure = Figure(figsize=(7, 3.8), layout="constrained")
+    _draw(figure.add_subplot(), result)
     return figure
 
 

@@ -1,12 +1,14 @@
 """Figures of a sampled pool."""
 
+from functools import partial
+
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from jaxsed.ensemble.sampling.result import SampleResult
 from jaxsed.report.distribution import ACCENT, INK, plain
-from jaxsed.report.layout import Plate
+from jaxsed.report.layout import Panels, Plate
 from jaxsed.report.sample.words import LISTED, histograms
 
 
@@ -45,6 +47,10 @@ _PANELS = {
     "scores": (_scores, "Each conformer's van der Waals and electrostatic score. Lower is better."),
     "torsions": (_angles, "How often each angle occurs in the pool. Red marks the start."),
 }
+
+
+def panels(result: SampleResult) -> Panels:
+    return {name: partial(draw, result=result) for name, (draw, _) in _PANELS.items()}
 
 
 def overview(result: SampleResult) -> Figure:

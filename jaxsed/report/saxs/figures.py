@@ -7,7 +7,8 @@ from numpy.typing import NDArray
 
 from jaxsed.ensemble.saxs.result import SaxsResult
 from jaxsed.report.distribution import ACCENT, INK, plain
-from jaxsed.report.layout import Plate
+from jaxsed.report.layout import Panels, Plate
+from jaxsed.report.notebook import subplots_of
 
 _Q = "q (1/Å)"
 
@@ -51,6 +52,13 @@ def _draw_shape(pair: NDArray, result: SaxsResult) -> None:
     kratky.plot(q, q**2 * fit, color=ACCENT, lw=1.3)
     kratky.set(xlabel=_Q, ylabel="$q^2$ I(q)", title="Kratky")
     kratky.ticklabel_format(axis="y", scilimits=(-2, 3))
+
+
+def panels(result: SaxsResult) -> Panels:
+    return {
+        **subplots_of(lambda figure: _draw_fit(figure, result), "fit", "residuals", xlabel=_Q),
+        **subplots_of(lambda figure: _draw_shape(figure.subplots(2), result), "guinier", "kratky"),
+    }
 
 
 def overview(result: SaxsResult) -> Figure:

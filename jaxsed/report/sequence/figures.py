@@ -5,15 +5,14 @@ from matplotlib.figure import Figure
 
 from jaxsed.assays.sequences.result import SequenceResult
 from jaxsed.report.distribution import ACCENT, INK, plain
-from jaxsed.report.layout import Plate
+from jaxsed.report.layout import Panels, Plate
+from jaxsed.report.notebook import subplots_of
 
 _MOST = 8
 
 
-def overview(result: SequenceResult) -> Figure:
+def _draw(figure: Figure, result: SequenceResult) -> None:
     rows = result.sequences[:_MOST]
-    height = 0.55 + 1.3 * len(rows)
-    figure = Figure(figsize=(8, height))
     panels = figure.subplots(len(rows), squeeze=False)[:, 0]
     for axes, row, (disorder, _) in zip(panels, rows, result.profiles(), strict=False):
         length = row["length"]
@@ -28,6 +27,16 @@ def overview(result: SequenceResult) -> Figure:
         axes.tick_params(labelsize=8)
         plain(axes)
     panels[-1].set_xlabel("Residue")
+
+
+def panels(result: SequenceResult) -> Panels:
+    names = (f"disorder_{index}" for index in range(min(result.count, _MOST)))
+    return subplots_of(lambda figure: _draw(figure, result), *names, xlabel="Residue")
+
+
+def overview(result: SequenceResult) -> Figure:
+    height = 0.55 + 1.3 * min(result.count, _MOST)
+    _draw(figure := Figure(figsize=(8, height)), result)
     figure.subplots_adjust(0.08, 0.5 / height, 0.98, 1 - 0.25 / height, hspace=0.6)
     return figure
 

@@ -1,5 +1,7 @@
 """Figures of correlograms and size distributions."""
 
+from functools import partial
+
 import numpy as np
 from matplotlib import colormaps
 from matplotlib.axes import Axes
@@ -8,7 +10,7 @@ from matplotlib.ticker import NullLocator
 
 from jaxsed.assays.results import DlsResult
 from jaxsed.report.distribution import ACCENT, INK, plain
-from jaxsed.report.layout import Plate
+from jaxsed.report.layout import Panels, Plate
 
 _MOST_NAMED, _MOST_DRAWN = 10, 96
 
@@ -57,6 +59,13 @@ def _draw_peaks(axes: Axes, result: DlsResult) -> None:
     axes.set_xlim(min(radii, default=1) / 4, max(radii, default=1) * 4)
     axes.set_ylim(len(rows) - 0.5, -0.5)
     _logarithmic(axes, "Hydrodynamic radius (nm)", "")
+
+
+def panels(result: DlsResult) -> Panels:
+    draws = {"distributions": _draw_distributions} if result.radii_nm.size else {}
+    draws |= {"correlograms": _draw_correlograms} if result.delays_s.size else {}
+    draws["peaks"] = _draw_peaks
+    return {name: partial(draw, result=result) for name, draw in draws.items()}
 
 
 def overview(result: DlsResult) -> Figure:

@@ -8,14 +8,15 @@ from jaxsed.crystal import trees
 from jaxsed.crystal.measures import successes
 from jaxsed.crystal.results import TrainingResult
 from jaxsed.report.distribution import ACCENT, INK, plain
-from jaxsed.report.layout import Plate
+from jaxsed.report.layout import Panels, Plate
+from jaxsed.report.notebook import subplots_of
 from jaxsed.report.outlook.tree import draw_tree
 from jaxsed.report.training.words import MODELS
 
 
-def overview(result: TrainingResult) -> Figure:
+def overview(result: TrainingResult, axes: Axes | None = None) -> Figure:
     leaves = trees.leaves(result.model["root"], {})
-    return draw_tree(result.model, [f"{leaf['n']} samples" for leaf in leaves])
+    return draw_tree(result.model, [f"{leaf['n']} samples" for leaf in leaves], axes)
 
 
 def _draw_roc(axes: Axes, result: TrainingResult, success: np.ndarray) -> None:
@@ -32,8 +33,7 @@ def _draw_roc(axes: Axes, result: TrainingResult, success: np.ndarray) -> None:
     axes.legend(frameon=False, fontsize=8, loc="lower right")
 
 
-def _power(result: TrainingResult) -> Figure:
-    figure = Figure(figsize=(10, 3.3))
+def _power(figure: Figure, result: TrainingResult) -> Figure:
     tuning, scatter, roc = figure.subplots(1, 3)
     errors = [row["error"] for row in result.tuning]
     chosen = len(trees.leaves(result.model["root"], {}))
@@ -54,10 +54,15 @@ def _power(result: TrainingResult) -> Figure:
     scatter.set(xlabel="Predicted by the tree", ylabel="Observed")
 
     _draw_roc(roc, result, successes(observed, result.model["scale"])[""])
-    for axes in figure.axes:
+    for axes in (tuning, scatter, roc):
         plain(axes)
     figure.subplots_adjust(0.075, 0.16, 0.985, 0.97, wspace=0.3)
     return figure
+
+
+def panels(result: TrainingResult) -> Panels:
+    power = subplots_of(lambda figure: _power(figure, result), "tuning", "predictions", "roc")
+    return {"tree": lambda axes: overview(result, axes), **power}
 
 
 def plates(result: TrainingResult) -> list[Plate]:
@@ -67,5 +72,5 @@ def plates(result: TrainingResult) -> list[Plate]:
     )
     return [
         Plate("tree", "Tree", "Fitted to all samples, with each leaf's mean.", overview(result)),
-        Plate("power", "Predictive power", caption, _power(result)),
+        Plate("power", "Predictive power", caption, _power(Figure(figsize=(10, 3.3)), result)),
     ]

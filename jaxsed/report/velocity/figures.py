@@ -1,6 +1,7 @@
 """Figures of a sedimentation velocity fit."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -11,7 +12,7 @@ from matplotlib.figure import Figure
 from numpy.typing import NDArray
 
 from jaxsed.report.distribution import ACCENT, draw_distribution, panel, plain
-from jaxsed.report.layout import Plate
+from jaxsed.report.layout import Panels, Plate
 from jaxsed.report.velocity import shapes
 from jaxsed.report.velocity.words import SYMBOLS
 from jaxsed.sv.result import VelocityResult
@@ -115,6 +116,22 @@ def _draw_fit(figure: Figure, result: VelocityResult, left: float, right: float)
     for axes, draw in zip(panels, (draw_data, draw_bitmap, draw_residuals), strict=True):
         draw(axes, result)
         axes.yaxis.set_label_coords(-0.11, 0.5)
+
+
+def panels(result: VelocityResult) -> Panels:
+    def against_radius(draw: Callable[[Axes, VelocityResult], None], axes: Axes) -> None:
+        draw(axes, result)
+        axes.set_xlabel("Radius (cm)")
+
+    radial = {"fit": draw_data, "residuals": draw_residuals, "bitmap": draw_bitmap}
+    found: dict[str, Callable[[Axes], None]] = {"distribution": partial(draw_sizes, result=result)}
+    found |= {name: partial(against_radius, draw) for name, draw in radial.items()}
+    found["column"] = partial(draw_column, result=result)
+    if result.transformable and result.peak_rows:
+        found["mass"] = partial(shapes.draw_masses, result=result)
+    if result.model == "size-shape":
+        found["size_shape"] = partial(shapes.draw_shapes, result=result)
+    return found
 
 
 def overview(result: VelocityResult) -> Figure:

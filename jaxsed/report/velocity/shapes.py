@@ -54,6 +54,12 @@ def draw_plane(axes: Axes, s: NDArray, y: NDArray, c: NDArray, label: str) -> No
     plain(axes)
 
 
+def draw_shapes(axes: Axes, result: VelocityResult) -> None:
+    shown = _window(result)
+    plane = result.s[shown], result.ff0_grid[:, None], result.c_size_shape[:, shown]
+    draw_plane(axes, *plane, "f/f0")
+
+
 def planes(result: VelocityResult) -> Figure:
     shown = _window(result)
     s, ff0, c = result.s[shown], result.ff0_grid[:, None], result.c_size_shape[:, shown]
@@ -61,7 +67,7 @@ def planes(result: VelocityResult) -> Figure:
     rows = -(-(1 + bool(result.prior) + len(others)) // 2)
     figure = Figure(figsize=(7, 2.9 * rows), layout="constrained")
     panels = (figure.add_subplot(rows, 2, number + 1) for number in range(2 * rows))
-    draw_plane(axes := next(panels), s, ff0, c, "f/f0")
+    draw_shapes(axes := next(panels), result)
     if result.prior:
         axes.set_title("with the prior", fontsize=9)
         if np.ptp(result.ff0_prior):

@@ -11,7 +11,8 @@ from numpy.typing import NDArray
 from scipy.spatial.transform import Rotation
 
 from jaxsed.report.distribution import ACCENT, INK, plain
-from jaxsed.report.layout import Plate
+from jaxsed.report.layout import Panels, Plate
+from jaxsed.report.notebook import subplots_of
 from jaxsed.xfel.results import (
     FramesResult,
     OrientResult,
@@ -156,6 +157,15 @@ def _parts(result: Any) -> list[_Part]:
         "A central section of the intensities, on a log scale, and projections of the density."
     )
     return [_Part("maps", "Maps", caption, _maps, 2.2 * len(result.states[:_STATES])), *parts]
+
+
+def panels(result: Any) -> Panels:
+    """The first plot of each part, and a projection beside the intensities."""
+    found = {}
+    for part in _parts(result):
+        names = ("intensity", "map") if part.name == "maps" else (part.name,)
+        found |= subplots_of(lambda figure, part=part: part.draw(figure, result), *names)
+    return found
 
 
 def overview(result: Any) -> Figure:
