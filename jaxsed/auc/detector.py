@@ -26,7 +26,7 @@ class Detector(NamedTuple):
         return _USUAL[self.optics][1]
 
     @property
-    def _step(self) -> float:
+    def step(self) -> float:
         return self.radial_step or _USUAL[self.optics][0]
 
     @property
@@ -35,7 +35,7 @@ class Detector(NamedTuple):
 
     @property
     def _spacing(self) -> float:
-        return min(_LATTICE, self._step) if self._jitters else self._step
+        return min(_LATTICE, self.step) if self._jitters else self.step
 
     def radii(self, low: float, high: float) -> NDArray:
         """Every radius at which a scan may have a reading."""
@@ -52,7 +52,7 @@ class Detector(NamedTuple):
         index = np.arange(len(signal))
         if not self._jitters:
             return np.ones(len(signal), bool)
-        jittered = (index + rng.uniform(0, 0.7, len(signal))) * self._step / self._spacing
+        jittered = (index + rng.uniform(0, 0.7, len(signal))) * self.step / self._spacing
         return np.isin(index, jittered.astype(int)) & (signal < CEILING_OD)
 
 

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from jaxsed._core.blocking import pad, whole_blocks
+from jaxsed._core.blocking import pad, solver_size
 from jaxsed.auc.axis import Axis
 from jaxsed.solvers import NormalEquations
 
@@ -40,7 +40,7 @@ class Inversion:
     def equations(self) -> NormalEquations:
         """With the parameters held, padded to a size that other data sets share."""
         gram, moment, total = map(np.asarray, self.joint)
-        n, size = self.size, whole_blocks(self.size)
+        n, size = self.size, solver_size(self.size)
         on_host: Any = np.pad(gram[:n, :n], (0, size - n)), pad(moment[:n], size), total
         return NormalEquations(*on_host)
 

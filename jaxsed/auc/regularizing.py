@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 
 from jaxsed import solvers
 from jaxsed._core.blocking import bucket, pad
+from jaxsed._core.together import shared
 from jaxsed.auc import priors
 from jaxsed.auc.inversion import Inversion
 from jaxsed.auc.resampling import square_root
@@ -86,7 +87,11 @@ def regularize(
         penalty = solvers.Tikhonov(prior, jax.device_put(pad(rows, max(size, len(rows)))))
     ratio = solvers.f_ratio(confidence, inversion.degrees_of_freedom)
     solve = partial(
-        solvers.regularize, equations, penalty, chi2_ratio=ratio, best=pad(inversion.best, size)
+        shared(solvers.regularize),
+        equations,
+        penalty,
+        chi2_ratio=ratio,
+        best=pad(inversion.best, size),
     )
     found = None
     if method == "me" and size > _LARGE:

@@ -9,7 +9,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from jaxsed import solvers
-from jaxsed._core.blocking import bucket, in_blocks, pad, whole_blocks
+from jaxsed._core import together
+from jaxsed._core.blocking import bucket, in_blocks, pad, solver_size
 from jaxsed.auc.inversion import Inversion
 
 _FEWEST_SLOTS, _SPARE_SLOTS = 32, 10
@@ -20,7 +21,7 @@ def _each(data: Any, kernel: Any, shared: dict[str, Any]) -> solvers.Solution:
     return solvers.sparse_nnls(kernel, data, **shared)
 
 
-_solve_block = jax.jit(_each)
+_solve_block = together.shared(jax.jit(_each))
 
 
 class Fits(NamedTuple):
@@ -65,9 +66,8 @@ class Experiment:
 
     @cached_property
     def _padded(self) -> tuple[Any, Any]:
-        size = whole_blocks(len(self.kernel))
         kernel = pad(
-            pad(self.kernel.T, size if size <= 256 else bucket(len(self.data), 128)).T, size
+            pad(self.kernel.T, bucket(len(self.data), 128)).T, solver_size(len(self.kernel))
         )
         return jax.device_put((kernel, kernel @ kernel.T))
 

@@ -6,6 +6,7 @@ from collections.abc import Callable
 from jaxsed.auc.result import DistributionResult, Row
 
 _REGULARIZATION = {"me": "maximum entropy", "tp": "Tikhonov-Phillips"}
+_NOISE = {"ti": "time-invariant", "ri": "radius-invariant"}
 _CONDITIONS = {
     "vbar": "vbar {:.4g} mL/g",
     "density": "density {:.5g} g/mL",
@@ -53,11 +54,15 @@ def integral_tables(
     }
 
 
-def conditions(result: DistributionResult) -> str:
+def noise(terms: list[str]) -> str:
+    return " and ".join(_NOISE[term] for term in terms) or "constant baseline"
+
+
+def conditions(entries: dict[str, Row]) -> str:
     """vbar, buffer and temperature, each with its origin."""
     return ", ".join(
         f"{_CONDITIONS[name].format(entry['value'])} ({entry['origin']})"
-        for name, entry in result.conditions.items()
+        for name, entry in entries.items()
     )
 
 

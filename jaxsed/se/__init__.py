@@ -3,26 +3,32 @@
 from typing import TYPE_CHECKING
 
 from jaxsed._core import lazy
+from jaxsed.auc.design import EquilibriumDesignResult
 from jaxsed.io.runs import read_speeds as read
 from jaxsed.se.result import EquilibriumResult
 from jaxsed.settings.priors import DeltaPrior, FilePrior, GaussianPrior, TablePrior
 
 if TYPE_CHECKING:
+    from jaxsed.se.designing import design
     from jaxsed.se.fitting import fit
     from jaxsed.se.simulation import simulate
 
 __all__ = [
     "DeltaPrior",
+    "EquilibriumDesignResult",
     "EquilibriumResult",
     "FilePrior",
     "GaussianPrior",
     "TablePrior",
+    "design",
     "fit",
     "read",
     "simulate",
 ]
 
-__getattr__ = lazy.attributes(__name__, fit="se.fitting", simulate="se.simulation")
+__getattr__ = lazy.attributes(
+    __name__, design="se.designing", fit="se.fitting", simulate="se.simulation"
+)
 
 
 def __dir__() -> list[str]:

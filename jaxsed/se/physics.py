@@ -39,13 +39,25 @@ def profiles(
     return whole[: len(mass_kda), : len(radii)]
 
 
+def usual_speeds(
+    conditions: Conditions, mass_kda: float, column: tuple[float, float], count: int = 3
+) -> NDArray:
+    """Those at which ln c rises by 2 to 7 over the column."""
+    rises = np.interp(np.linspace(0, 2, count) if count > 1 else [1], range(3), [2.0, 4.0, 7.0])
+    at_one_rpm = mass_kda * abs(steepness(conditions, 1.0)) * np.ptp(np.square(column))
+    return np.sqrt(rises / at_one_rpm)
+
+
+def diffusion(conditions: Conditions, mass_kda: NDArray, ff0: float) -> NDArray:
+    # At a fixed f/f0, mass goes as s^(3/2).
+    one = np.sign(conditions.buoyancy) * np.ones(1)
+    return conditions.diffusion((mass_kda / conditions.molar_mass_kda(one, ff0)) ** (2 / 3), ff0)
+
+
 def relaxation_s(
     conditions: Conditions, mass_kda: NDArray, ff0: float, column: tuple[float, float], rpm: float
 ) -> NDArray:
     """The time constant of the slowest step toward equilibrium (Mason and Weaver)."""
-    # At a fixed f/f0, mass goes as s^(3/2).
-    one = np.sign(conditions.buoyancy) * np.ones(1)
-    s = (mass_kda / conditions.molar_mass_kda(one, ff0)) ** (2 / 3)
-    diffusion = conditions.diffusion(s, ff0)
     per_cm = mass_kda * steepness(conditions, rpm) * sum(column)
-    return 1 / (diffusion * ((np.pi / (column[1] - column[0])) ** 2 + per_cm**2 / 4))
+    slowest = (np.pi / (column[1] - column[0])) ** 2 + per_cm**2 / 4
+    return 1 / (diffusion(conditions, mass_kda, ff0) * slowest)

@@ -14,8 +14,6 @@ from jaxsed.io.scans import Scan, Scans
 from jaxsed.se import physics
 from jaxsed.settings.se import EquilibriumSimulation
 
-#: ln(c at the bottom / c at the meniscus) at the default speeds.
-_RISES = np.array([2.0, 4.0, 7.0])
 _STRETCH_CM_PER_RPM2 = 0.008 / (30_000**2 - 16_000**2)
 #: How far in each column of a six-channel cell lies, cm, and its share of the loading.
 _CHANNELS = ((1.0, 0.3), (0.5, 0.6), (0.0, 1.0))
@@ -44,8 +42,8 @@ class _Run:
 
     def _suitable_speeds(self) -> NDArray:
         mass = np.average(self.masses, weights=self.signals + 1e-300)
-        rise = mass * abs(physics.steepness(self.sample, 1.0)) * np.ptp(np.square(self.column))
-        return np.unique(np.clip(np.round(np.sqrt(_RISES / rise), -2), 1000, 60_000))
+        speeds = physics.usual_speeds(self.sample, float(mass), self.column)
+        return np.unique(np.clip(np.round(speeds, -2), 1000, 60_000))
 
     def solution(self, radii: NDArray, inward_cm: float) -> Iterator[NDArray]:
         """[scan, radius] for each speed. Each species relaxes with its slowest time constant."""

@@ -85,7 +85,7 @@ class EquilibriumFit(DistributionFit):
                 raise InputError(f"{name} is for c(M). Leave it out, or leave out --model single.")
 
 
-def _species(value: Any) -> tuple[float, float]:
+def check_species(value: Any) -> tuple[float, float]:
     parts = value.split(",") if isinstance(value, str) else list(value)
     if len(parts) != 2:
         raise ValueError(f"{value!r} is not KDA,SIGNAL.")
@@ -98,7 +98,7 @@ class EquilibriumSimulation(Sample):
 
     species: tuple[tuple[float, float], ...] = option(
         ((50.0, 0.4),),
-        _species,
+        check_species,
         "KDA,SIGNAL",
         "A species: molar mass and loading signal. Repeats. Default: 50,0.4.",
         repeats=True,

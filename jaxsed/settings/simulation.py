@@ -25,7 +25,7 @@ def _s(value: Any) -> float:
     return s
 
 
-def _species(value: Any) -> tuple[float, float, float]:
+def check_species(value: Any) -> tuple[float, float, float]:
     parts = value.split(",") if isinstance(value, str) else list(value)
     if len(parts) not in (2, 3):
         raise ValueError(f"{value!r} is not S,SIGNAL or S,SIGNAL,FF0.")
@@ -97,7 +97,7 @@ class VelocitySimulation(ReactingSample):
 
     species: tuple[tuple[float, float, float], ...] = option(
         (),
-        _species,
+        check_species,
         "S,SIGNAL[,FF0]",
         f"An inert species: experimental s, signal and f/f0 (default {USUAL_FF0}). Repeats.",
         repeats=True,

@@ -3,6 +3,7 @@
 from typing import TYPE_CHECKING
 
 from jaxsed._core import lazy
+from jaxsed.auc.design import VelocityDesignResult
 from jaxsed.io.runs import read
 from jaxsed.io.scans import Scan, Scans
 from jaxsed.settings.priors import DeltaPrior, FilePrior, GaussianPrior, TablePrior
@@ -12,6 +13,7 @@ from jaxsed.sv.result import VelocityResult
 
 if TYPE_CHECKING:
     from jaxsed.sv.binding.fitting import isotherm
+    from jaxsed.sv.designing import design
     from jaxsed.sv.fitting import fit
     from jaxsed.sv.simulation import simulate
 
@@ -24,7 +26,9 @@ __all__ = [
     "Scan",
     "Scans",
     "TablePrior",
+    "VelocityDesignResult",
     "VelocityResult",
+    "design",
     "fit",
     "isotherm",
     "read",
@@ -32,7 +36,11 @@ __all__ = [
 ]
 
 __getattr__ = lazy.attributes(
-    __name__, fit="sv.fitting", isotherm="sv.binding.fitting", simulate="sv.simulation"
+    __name__,
+    design="sv.designing",
+    fit="sv.fitting",
+    isotherm="sv.binding.fitting",
+    simulate="sv.simulation",
 )
 
 

@@ -18,6 +18,14 @@ from jaxsed.sv.reacting import Reaction
 from jaxsed.sv.rotor import USUAL_RPM_PER_S, Rotor
 
 
+def require_buoyancy(s: NDArray, sample: Conditions) -> None:
+    if (s * sample.buoyancy < 0).any():
+        raise InputError(
+            "s must be positive for a sample that sinks, and negative for one that floats "
+            "(vbar x density above 1). Check each s, --vbar and --density."
+        )
+
+
 def _rotor(settings: VelocitySimulation, slowest: float) -> Rotor:
     ramp = settings.rpm / USUAL_RPM_PER_S if settings.ramp is None else settings.ramp
     rotor = Rotor(settings.rpm, ramp, np.zeros(0))
@@ -38,11 +46,7 @@ def _solution(
 ) -> tuple[Rotor, NDArray, float]:
     """The rotor, the signal [scan, radius] of everything in the cell, and that at the start."""
     s = np.array([*(s for s, _, _ in settings.species), *settings.reacting_s])
-    if (s * sample.buoyancy < 0).any():
-        raise InputError(
-            "s must be positive for a sample that sinks, and negative for one that floats "
-            "(vbar x density above 1). Check --species, --reacting-s, --vbar and --density."
-        )
+    require_buoyancy(s, sample)
     rotor = _rotor(settings, np.abs(s).min())
     signals = np.zeros((settings.scans, len(radii)))
     loading = sum(signal for _, signal, _ in settings.species)

@@ -77,7 +77,7 @@ def describe(result: EquilibriumResult) -> Words:
     mass = {"Mass (kDa)": lambda row: phrases.with_interval(row, "molar_mass_kda", 3)}
     tables = phrases.integral_tables(result, mass, "kDa") | {"Speeds": _speeds(result)}
     notes = [
-        f"Masses rest on {phrases.conditions(result)}, which give a buoyancy of "
+        f"Masses rest on {phrases.conditions(result.conditions)}, which give a buoyancy of "
         f"{result.buoyancy:.4f}. The weight average and its 95% interval come from the data "
         "alone, without regularisation or a prior.",
         *phrases.notes(result),

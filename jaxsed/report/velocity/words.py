@@ -21,7 +21,6 @@ _TITLES = {
     "ls-g": "Apparent sedimentation coefficient distribution ls-g*(s)",
     "discrete": "Discrete species",
 }
-_NOISE = {"ti": "time-invariant", "ri": "radius-invariant"}
 _ERRORS = {
     "vbar": "vbar +{:g}",
     "density": "Density +{:g}",
@@ -60,7 +59,7 @@ def _assumptions(result: VelocityResult) -> str:
         "ls-g": "This model has no diffusion: peaks are broadened by it, and give no mass.",
         "discrete": "A species that is really a mixture comes out too light.",
     }
-    return f"s20,w and mass rest on {phrases.conditions(result)}. {more[result.model]}"
+    return f"s20,w and mass rest on {phrases.conditions(result.conditions)}. {more[result.model]}"
 
 
 def _facts(result: VelocityResult) -> dict[str, str]:
@@ -88,7 +87,7 @@ def _facts(result: VelocityResult) -> dict[str, str]:
         "Bottom": f"{result.bottom_cm:.4f} cm ({state('bottom')})",
         "Fit range": "{:.4f} to {:.4f} cm".format(*result.fit_range_cm),
         **own,
-        "Noise": " and ".join(_NOISE[term] for term in result.noise) or "constant baseline",
+        "Noise": phrases.noise(result.noise),
         **phrases.regularization_facts(result),
     }
 
