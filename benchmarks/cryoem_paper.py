@@ -37,7 +37,7 @@ def run(name: str, folder: Path, *arguments: object) -> Any:
     command += ["-o", folder / name, "--overwrite"]
     with tempfile.TemporaryDirectory() as cache:
         environment = os.environ | {"JAX_COMPILATION_CACHE_DIR": cache}
-        seconds, peak = measured(list(map(str, command)), environment, (0, 3))
+        seconds, peak, *_ = measured(list(map(str, command)), environment, (0, 3))
     result = jaxsed.load(folder / name)
     print(f"{name}: {result}\n  {seconds}, {peak:.2f} GB", flush=True)
     return result

@@ -58,17 +58,34 @@ def public_data(name: str, field: str = "auc") -> Path:
     return Path(folder, "data", field, name)
 
 
+class Run(NamedTuple):
+    seconds: Seconds
+    peak_gb: float
+    status: int
+    output: str
+
+
+#: A child's peak memory starts at its parent's, so a small process stands between.
+_SPAWNER = """
+import os, sys, time
+start = time.perf_counter()
+_, status, usage = os.wait4(os.posix_spawnp(sys.argv[1], sys.argv[1:], os.environ), 0)
+print("", usage.ru_utime + usage.ru_stime, time.perf_counter() - start, usage.ru_maxrss, status)
+"""
+
+
 def measured(
-    command: list[str], environment: dict[str, str], accepted: tuple[int, ...] = (0,)
-) -> tuple[Seconds, float]:
-    """The time of a program that exits with an accepted status, and its peak memory in GB."""
-    start, quiet = time.perf_counter(), subprocess.DEVNULL
-    process = subprocess.Popen(command, env=environment, stdout=quiet, stderr=quiet)
-    _, status, usage = os.wait4(process.pid, 0)
-    if os.waitstatus_to_exitcode(status) not in accepted:
-        raise SystemExit(f"{shlex.join(command)} failed")
-    seconds = Seconds(usage.ru_utime + usage.ru_stime, time.perf_counter() - start)
-    return seconds, usage.ru_maxrss / 1e6
+    command: list[str], environment: dict[str, str] | None = None, accepted: tuple[int, ...] = (0,)
+) -> Run:
+    """Run a program, which must exit with an accepted status. POSIX only."""
+    spawner, variables = [sys.executable, "-S", "-c", _SPAWNER], os.environ | (environment or {})
+    run = subprocess.run(
+        spawner + command, env=variables, capture_output=True, text=True, check=True
+    )
+    output, cpu, wall, peak, status = run.stdout.rsplit(" ", 4)
+    if (code := os.waitstatus_to_exitcode(int(status))) not in accepted:
+        raise SystemExit(f"{shlex.join(command)} failed:\n{run.stderr[-2000:]}")
+    return Run(Seconds(float(cpu), float(wall)), int(peak) / 1e6, code, output)
 
 
 def command_line(name: str, *arguments: object, runs: int = 4, output: Path | None = None) -> None:
@@ -76,7 +93,7 @@ def command_line(name: str, *arguments: object, runs: int = 4, output: Path | No
     with tempfile.TemporaryDirectory() as scratch:
         command = [sys.executable, "-m", "jaxsed", *map(str, arguments)]
         command += ["-o", str(output or f"{scratch}/out"), "--overwrite"]
-        environment = os.environ | {"JAX_COMPILATION_CACHE_DIR": f"{scratch}/cache"}
-        times, peaks = zip(*(measured(command, environment) for _ in range(runs)), strict=True)
+        environment = {"JAX_COMPILATION_CACHE_DIR": f"{scratch}/cache"}
+        times, peaks, *_ = zip(*(measured(command, environment) for _ in range(runs)), strict=True)
     print(f"{name}\n  first  {times[0]}" + (f"\n  later  {median(times[1:])}" if runs > 1 else ""))
     print(f"  peak   {max(peaks):.2f} GB", flush=True)
