@@ -5,6 +5,7 @@ import numpy as np
 import pytest
 
 from jaxsed import kernels, solvers, sv
+from jaxsed._core.together import merged
 from jaxsed.auc.conditions import conditions
 from jaxsed.auc.noise import Offsets, radial_bins
 from jaxsed.auc.points import Points
@@ -94,7 +95,5 @@ def test_scans_with_their_own_radii_share_offsets():
 def test_products_lower_for_cuda():
     trial = make_trial("absorbance", ("ti", "ri"))
     tile, profiles = trial.data._tiles[0], next(iter(trial._profiles()))
-    assert (
-        "dot_general"
-        in reduction._products.trace(tile, profiles).lower(lowering_platforms=("cuda",)).as_text()
-    )
+    traced = merged(reduction._products.__wrapped__).trace([((tile, profiles[0]), {})] * 2)
+    assert "dot_general" in traced.lower(lowering_platforms=("cuda",)).as_text()

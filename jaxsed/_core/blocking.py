@@ -9,6 +9,8 @@ import jax.numpy as jnp
 import numpy as np
 from numpy.typing import NDArray
 
+from jaxsed._core.shrinking import shrunk
+
 _In = TypeVar("_In")
 _Out = TypeVar("_Out")
 
@@ -34,7 +36,12 @@ def serial_blas() -> Iterator[None]:
 
 def block_size() -> int:
     """Items per call, where a workflow feeds one compiled program piece by piece."""
-    return 16 if on_cpu() else 128
+    return shrunk(16 if on_cpu() else 128)
+
+
+def solver_size(count: int) -> int:
+    """Small systems cost little to solve and much to compile, so they share very few sizes."""
+    return whole_blocks(count, 128 if count <= 512 else 16)
 
 
 def whole_blocks(count: int, size: int | None = None) -> int:
@@ -72,7 +79,7 @@ def fine_bucket(size: int, large: int) -> int:
 def map_in_blocks(function: Callable[[_In], _Out], items: _In) -> _Out:
     """Apply a batched function along the leading axis, in blocks that fit a CPU's cache."""
     count = len(jax.tree.leaves(items)[0])
-    blocks = -(-count // (20 if on_cpu() else 2048))
+    blocks = -(-count // shrunk(20 if on_cpu() else 2048))
     if blocks <= 1:
         return function(items)
     size = -(-count // blocks)
@@ -87,5 +94,7 @@ def map_conformers(
     """Apply a function of one [atom, 3] array along any leading axes: in turn, on a CPU."""
     lead = xyz.shape[:-2]
     items = [array.reshape(-1, *array.shape[len(lead) :]) for array in (xyz, *more)]
-    results = jax.lax.map(lambda own: function(*own), items, batch_size=None if on_cpu() else 32)
+    results = jax.lax.map(
+        lambda own: function(*own), items, batch_size=None if on_cpu() else shrunk(32)
+    )
     return results.reshape(*lead, *results.shape[1:])

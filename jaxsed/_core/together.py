@@ -122,6 +122,7 @@ def _outside(function: Callable[..., _Out], *arguments: Any) -> _Out:
 def shared(function: Callable[_P, _Out]) -> Callable[_P, _Out]:
     """The same function of arrays. In a `Team`, its calls are merged with those of the others."""
 
+    @functools.wraps(function, updated=())
     def call(*arguments: _P.args, **options: _P.kwargs) -> _Out:
         team = _team.get()
         answer = team.answer(_Call(function, (arguments, options))) if team else []

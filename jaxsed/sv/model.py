@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 from jaxsed import kernels
 from jaxsed._core.blocking import in_blocks, pad
 from jaxsed._core.polynomials import lagrange_basis
+from jaxsed._core.together import shared
 from jaxsed.auc.conditions import Conditions
 from jaxsed.sv.parameters import Parameters
 from jaxsed.sv.reduction import Profiles
@@ -43,7 +44,7 @@ class Model:
         """What `profiles` needs, for the whole model or for the ``chosen`` unknowns."""
         s, ff0 = self._solved(s, at) if chosen is None else np.array(self.species(s, at))[:, chosen]
         return [
-            kernels.lamm_table(
+            shared(kernels.lamm_table)(
                 *block,
                 rpm=self.rotor.rpm,
                 meniscus_cm=at.meniscus,
@@ -59,7 +60,8 @@ class Model:
         on_device, tiles = jax.device_put((radii, list(in_blocks(self.rotor.times_s))))
         for times in tiles:
             yield [
-                kernels.sample_lamm(table, times_s=times, radii_cm=on_device) for table in tables
+                shared(kernels.sample_lamm)(table, times_s=times, radii_cm=on_device)
+                for table in tables
             ]
 
 
@@ -134,6 +136,7 @@ class Steps(Model):
             ]
 
 
+@shared
 @jax.jit
 def _add(total: Array, weights: Float[Array, " species"], profiles: Array) -> Array:
     return total + (weights @ profiles.reshape(len(weights), -1)).reshape(total.shape)

@@ -14,12 +14,17 @@ from jaxtyping import Array, Float
 from numpy.polynomial.chebyshev import chebpts1
 from numpy.typing import NDArray
 
-from jaxsed._core.blocking import block_size, bucket, pad, whole_blocks
+from jaxsed._core.blocking import block_size, pad, whole_blocks
 from jaxsed._core.polynomials import lagrange_basis
+from jaxsed._core.together import shared
 from jaxsed.auc.noise import Offsets
 from jaxsed.solvers import NormalEquations
 
 _NODES = chebpts1(8)
+#: Scans that do not share their radii get a multiple of this many time-invariant modes.
+_MODES = 48
+#: More blocks than this are multiplied as one, which is quicker than every pair of them.
+_MOST_BLOCKS = 16
 
 #: Model values for one tile of scans, in blocks of species.
 Profiles = Sequence[Float[Array, "species scan node"]]
@@ -34,27 +39,40 @@ class _Tile(NamedTuple):
     radial: Float[Array, "element mode scan node"]  # orthonormal time-invariant offsets
 
 
+@shared
 @jax.jit
-def _products(tile: _Tile, profiles: Profiles) -> tuple[Array, ...]:
-    flat = jnp.concatenate([block.reshape(len(block), -1).T for block in profiles], axis=1)
+def _products(tile: _Tile, block: Float[Array, "species scan node"]) -> tuple[Array, Any]:
+    """The block times the metric; and its products with itself and with the rest of the tile."""
+    flat = block.reshape(len(block), -1).T
     values = flat.reshape(*tile.data.shape, -1)
-    return (
-        flat.T @ (tile.metric @ values).reshape(flat.shape),
+    weighted = (tile.metric @ values).reshape(flat.shape)
+    return weighted, (
+        block.reshape(len(block), -1) @ weighted,
         tile.data.ravel() @ flat,
         jnp.einsum("emtk,teks->ems", tile.radial, values),
         jnp.einsum("tek,teks->ts", tile.ones, values),
     )
 
 
-@jax.jit
-def _weighted(metric: Array, columns: Float[Array, "column scan node"]) -> Array:
-    values = columns.reshape(len(columns), -1).T.reshape(*metric.shape[:3], -1)
-    return (metric @ values).reshape(-1, len(columns))
-
-
+@shared
 @jax.jit
 def _against(block: Float[Array, "species scan node"], weighted: Array) -> Array:
     return block.reshape(len(block), -1) @ weighted
+
+
+def _tile_products(tile: _Tile, profiles: Profiles) -> tuple[list[Array], list[NDArray]]:
+    """Block by block, so that grids of any length share their compiled programs."""
+    if len(profiles) > _MOST_BLOCKS:
+        profiles = [jnp.concatenate(list(profiles))]
+    weighted, own = zip(*(_products(tile, block) for block in profiles), strict=True)
+    below = [[_against(block, other) for other in weighted[:n]] for n, block in enumerate(profiles)]
+    own, below = jax.device_get((own, below))
+    squares, *rest = zip(*own, strict=True)
+    rows = [
+        np.hstack([*below[n], square, *(row[n].T for row in below[n + 1 :])])
+        for n, square in enumerate(squares)
+    ]
+    return list(weighted), [np.vstack(rows), *(np.concatenate(part, -1) for part in rest)]
 
 
 class Reduced:
@@ -104,12 +122,13 @@ class Reduced:
         rows = np.stack(sums, axis=-1).reshape(-1, scans * nodes) * offsets.bin_scale[:, None]
         cuts = np.searchsorted(element_of_bin, np.arange(1, elements))
         radial, overlap = [], []
-        for own, shared in zip(np.split(rows, cuts), np.split(offsets.overlap, cuts), strict=True):
+        for own, common in zip(np.split(rows, cuts), np.split(offsets.overlap, cuts), strict=True):
             strengths, modes = np.linalg.eigh(own @ own.T)
             modes = modes[:, strengths > 1e-14 * strengths.max(initial=0)].T
             radial.append(modes @ own)
-            overlap.append(modes @ shared)
-        rank = bucket(max(map(len, radial)), nodes)
+            overlap.append(modes @ common)
+        most = max(map(len, radial))
+        rank = nodes if most <= nodes else whole_blocks(most, _MODES)
         return (
             np.stack([pad(part, rank) for part in radial]).reshape(elements, rank, scans, nodes),
             np.concatenate([pad(part, rank) for part in overlap]),
@@ -117,10 +136,13 @@ class Reduced:
 
     def equations(self, tiles: Iterable[Profiles]) -> tuple[NormalEquations, NDArray]:
         """The least-squares problem for these species, and what the noise terms take of each."""
+        pairs = zip(self._tiles, tiles, strict=True)
+        return self._summed(_tile_products(tile, profiles)[1] for tile, profiles in pairs)
+
+    def _summed(self, products: Iterable[list[NDArray]]) -> tuple[NormalEquations, NDArray]:
         gram = moment = radial = 0.0
         sums = []
-        for tile, profiles in zip(self._tiles, tiles, strict=True):
-            parts = jax.device_get(_products(tile, profiles))
+        for parts in products:
             gram, moment, radial = gram + parts[0], moment + parts[1], radial + parts[2]
             sums.append(parts[3])
         radial = np.reshape(radial, (len(self._overlap), -1))
@@ -138,12 +160,12 @@ class Reduced:
 
         ``noise`` is what `equations` gave for the species.
         """
-        cross, columns = 0.0, []
+        cross, products = 0.0, []
         for tile, (profiles, more) in zip(self._tiles, tiles, strict=True):
-            columns.append([jax.device_put(more)])
-            weighted = _weighted(tile.metric, *columns[-1])
+            (weighted,), parts = _tile_products(tile, [jax.device_put(more)])
+            products.append(parts)
             cross = cross + np.concatenate([_against(block, weighted) for block in profiles])
-        own, taken = self.equations(columns)
+        own, taken = self._summed(products)
         return cross - noise.T @ taken, own
 
     def at_points(self, values: Float[NDArray, "scan node"]) -> NDArray:

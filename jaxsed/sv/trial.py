@@ -8,7 +8,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from jaxsed import solvers
-from jaxsed._core.blocking import pad, whole_blocks
+from jaxsed._core.blocking import pad, solver_size
+from jaxsed._core.together import shared
 from jaxsed.auc.noise import Offsets
 from jaxsed.auc.resampling import Experiment, square_root
 from jaxsed.solvers import NormalEquations
@@ -68,14 +69,14 @@ class Trial:
         return (self._mixing @ by_node).reshape(-1, *rows.shape[1:])
 
     def _solve(self) -> tuple[NDArray, bool]:
-        count, size = len(self.free), whole_blocks(len(self.free))
+        count, size = len(self.free), solver_size(len(self.free))
         if len(self._mixing) > 1:
             gram, moment, _ = map(np.asarray, self.equations)
             short = Experiment(*square_root(gram, moment), self.free, 0.0)
             x, _, converged = short.fit_one(short.data, np.zeros(count))
             return x, bool(converged)
         padded = part(self.equations, np.arange(count), size)
-        best = jax.device_get(solvers.nnls(padded, pad(self.free, size)))
+        best = jax.device_get(shared(solvers.nnls)(padded, pad(self.free, size)))
         return (best.x * solvers.support(padded, best.x))[:count], bool(best.converged)
 
     @property
@@ -135,10 +136,9 @@ class Trial:
             slope = np.asarray(self.equations.gram @ self.amounts - self.equations.moment)
             distance = (self.amounts == 0) * (1 + np.abs(slope) / (self.visibility + 1e-300))
             index = np.argsort(distance, kind="stable")[:_MOST_DENSE]
-        size = whole_blocks(len(index))
+        size = solver_size(len(index))
         x, free = pad(self.amounts[index], size), pad(self.free[index], size)
         rows = np.append(pad(index, size), count + np.arange(len(low)))
         joint = part(self.joint(low < high), rows)
-        return jax.device_get(
-            solvers.gauss_newton_step(joint, x, free=free, low=low, high=high, damping=damping)
-        )
+        step = shared(solvers.gauss_newton_step)
+        return jax.device_get(step(joint, x, free=free, low=low, high=high, damping=damping))
