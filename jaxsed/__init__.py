@@ -35,6 +35,7 @@ if TYPE_CHECKING:
     )
     from jaxsed._core.devices import use_device
     from jaxsed.batch.hardware import doctor
+    from jaxsed.io.checkpoints import checkpoints
     from jaxsed.stored import info, load, save
 
 __version__ = "0.1.0"
@@ -42,6 +43,7 @@ __all__ = [
     "InputError",
     "assays",
     "batch",
+    "checkpoints",
     "cryoem",
     "crystal",
     "csp",
@@ -67,6 +69,7 @@ __all__ = [
 ]
 _FUNCTIONS: dict[str, str] = dict.fromkeys(("info", "load", "save"), "stored")
 _FUNCTIONS |= {"doctor": "batch.hardware", "use_device": "_core.devices"}
+_FUNCTIONS |= {"checkpoints": "io.checkpoints"}
 
 if "jax" in sys.modules:
     sys.modules["jax"].config.update("jax_enable_x64", True)

@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from jaxsed.batch.jobs import Job
+from jaxsed.batch.shelf import STAGING
 from jaxsed.io.folder import digest
 from jaxsed.io.watching import Seen, Stamp, stamp
 
@@ -55,7 +56,7 @@ class Contents:
     """Made before the job reads anything, so that a file that changes meanwhile is noticed."""
 
     def __init__(self, job: Job, output: Path) -> None:
-        self._job = job
+        self._job, self._output = job, output
         self._named = {file: _checksum(file) for top in job.paths for file in _files(top, output)}
         sums = ((job.relative(file), checksum) for file, checksum in self._named.items())
         self._key = _combined([job.fingerprint, *sums])
@@ -64,7 +65,7 @@ class Contents:
         """With the files that the inputs led to, and the like of them in folders searched."""
         others, suffixes = {}, {}
         for file, first in seen.files.items():
-            if file not in self._named:
+            if file not in self._named and not file.is_relative_to(self._output / STAGING):
                 checksum = _checksum(file)
                 steady = file.exists() and stamp(file) == first
                 others[self._job.relative(file)] = checksum if steady else "changed while read"

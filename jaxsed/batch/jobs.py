@@ -16,7 +16,7 @@ from jaxsed.batch import patterns
 from jaxsed.batch.names import check_name, folded, safe_label
 from jaxsed.batch.verb import Verb
 from jaxsed.batch.verbs import VERBS
-from jaxsed.io.text import decode, read_bytes
+from jaxsed.io.text import read_text
 
 #: A TOML file; or what it would hold; or the list of its jobs alone.
 Source = str | os.PathLike | Mapping[str, Any] | Iterable[Mapping[str, Any]]
@@ -169,9 +169,9 @@ def _document(source: Source) -> tuple[dict[str, Any], str, Path]:
     if not isinstance(source, str | os.PathLike):
         content: Any = dict(source) if isinstance(source, Mapping) else {"job": list(source)}
         return content, "The list of jobs", Path.cwd()
-    text = decode(read_bytes(source, _MOST_BYTES), str(source)).removeprefix("\ufeff")
+    text = read_text(source, _MOST_BYTES)
     try:
-        content = tomllib.loads(text if "\n" in text else text.replace("\r", "\n"))
+        content = tomllib.loads(text)
     except (ValueError, RecursionError) as error:
         raise InputError(
             f"{source} is not valid TOML: {error}. Text and ranges go in quotes, as in "

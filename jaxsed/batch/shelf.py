@@ -18,6 +18,7 @@ from jaxsed.io.folder import Content, add_files, entries, foreign, read_manifest
 
 #: Marks the folder as a batch's. It holds the lock, and results that are not yet published.
 STAGING = ".jaxsed-batch"
+CHECKPOINTS = ".checkpoints"
 
 
 def is_batch(folder: Path) -> bool:
@@ -83,7 +84,7 @@ class Shelf:
         for entry in sorted(self._staging.iterdir()):
             if "@" in entry.name and "job" in read_manifest(entry):
                 self._left[entry.name.rpartition("@")[0]].append(entry)
-            elif entry.is_dir():
+            elif entry.is_dir() and not entry.name.endswith(CHECKPOINTS):
                 shutil.rmtree(entry, ignore_errors=True)
 
     def earlier(self, name: str) -> list[Path]:

@@ -20,7 +20,9 @@ from jaxsed._core.progress import silent
 from jaxsed.batch import rows
 from jaxsed.batch.contents import Contents
 from jaxsed.batch.jobs import Job
+from jaxsed.batch.shelf import CHECKPOINTS
 from jaxsed.batch.verb import described, save
+from jaxsed.io.checkpoints import checkpoints, discard
 from jaxsed.io.folder import add_files, foreign, read_manifest
 from jaxsed.io.watching import watched
 
@@ -138,7 +140,8 @@ def _standing(folder: Path, contents: Contents) -> dict[str, Any] | None:
 def _compute(job: Job, orders: Orders, contents: Contents, staged: Path) -> dict[str, Any]:
     verb = job.verb
     options, size = verb.rebased(job.options, job.base), _start(orders) if verb.uses_jax else 1
-    with watched() as seen:
+    stages = staged.with_name(job.name + CHECKPOINTS)
+    with watched() as seen, checkpoints(stages):
         data = verb.read(list(job.inputs), options)
         with _TURNS.take(size if verb.together else 1):
             start = time.perf_counter()
@@ -156,6 +159,7 @@ def _compute(job: Job, orders: Orders, contents: Contents, staged: Path) -> dict
         "curve": rows.curve_of(job.command, made),
     }
     add_files(staged, {}, job=record)
+    discard(stages)
     return record
 
 

@@ -71,11 +71,16 @@ def start(device: str, uses_jax: bool = True) -> None:
 
 def finish(analysis: Callable[[Progress], Any], folder: Path, overwrite: bool, json: bool) -> None:
     """Run an analysis, save and print what it made, and exit with its status."""
+    from jaxsed.io.checkpoints import checkpoints, discard
+
+    stages = folder.resolve().with_name(f"{folder.resolve().name}.checkpoints")
     with output.progress() as progress:
-        made = analysis(progress)
+        with checkpoints(stages, progress=output.note):
+            made = analysis(progress)
         if is_result := hasattr(made, "converged"):
             progress("Writing the report")
         save(made, folder, overwrite, progress)
+    discard(stages)
     (output.show_result if is_result else output.show_written)(made, folder, json)
     raise typer.Exit(3 if is_result and not made.converged else 0)
 

@@ -8,6 +8,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from jaxsed._core.blocking import on_cpu, pad, whole_blocks
+from jaxsed._core.sharding import SPLIT, device_count, placed, spread
+from jaxsed._core.shrinking import shrunk
 from jaxsed.ensemble.system import System, check_memory, spectrum
 from jaxsed.solvers import pursuit
 from jaxsed.solvers.pursuit import BLOCK
@@ -43,9 +45,7 @@ class Compressed:
             self.loss = max(self.loss, float(lost.max()))
             pull = np.maximum(block @ system.data, 0) / lengths
             self.single_chi2[where] = system.data @ system.data - pull**2
-        self.slabs = jax.device_put(
-            list(self.columns.reshape(-1, self.slab // BLOCK, BLOCK, shape[1]))
-        )
+        self.slabs = placed(list(self.columns.reshape(-1, self.slab // BLOCK, BLOCK, shape[1])))
 
 
 class Beam(NamedTuple):
@@ -66,9 +66,9 @@ def distinct(supports: NDArray) -> NDArray:
 
 def fit(supports: NDArray, columns: Callable[[NDArray], NDArray], data: NDArray) -> Beam:
     """``columns`` gives the unit columns of some supports."""
-    step = 512 if on_cpu() else 16_384
+    step = shrunk(512 if on_cpu() else 16_384)
     found = [
-        jax.device_get(pursuit.fit_supports(columns(block), data))
+        jax.device_get(spread(pursuit.fit_supports, 0)(columns(block), data))
         for block in pad(supports, whole_blocks(len(supports) or 1, step)).reshape(
             -1, step, supports.shape[1]
         )
@@ -108,14 +108,15 @@ class _Lowest:
 def _best_pairs(beam: Beam, problem: Compressed, width: int) -> tuple[NDArray, NDArray]:
     """The best pairs of parent and column all lie in the best pairs of parent and block."""
     count, blocks = len(beam.chi2), problem.slab // BLOCK
-    step = 128 if count <= 512 else (2048 if on_cpu() else 8192)
-    residuals, found = pad(beam.residuals.astype(np.float32), count + 8192), _Lowest(width)
+    step = 128 if count <= 512 else shrunk(2048 if on_cpu() else 8192) * device_count()
+    residuals, found = pad(beam.residuals.astype(np.float32), count + step), _Lowest(width)
     for start in range(0, count, step):
         rows = np.arange(start, min(start + step, count))
-        tile = jax.device_put(residuals[start : start + step])
+        tile = residuals[start : start + step]
+        tile = tile if len(tile) % device_count() else placed(tile, SPLIT)
         for first in range(0, len(problem.slabs), _SLABS):
             slabs = problem.slabs[first : first + _SLABS]
-            peaks = np.hstack([pursuit.block_peaks(tile, slab) for slab in slabs])
+            peaks = np.hstack([spread(pursuit.block_peaks, 0)(tile, slab) for slab in slabs])
             found.offer(beam.chi2[rows], peaks[: len(rows)], rows, first * blocks)
     parents, block = found.kept()
     best = _Lowest(width, found.limit)
@@ -125,7 +126,8 @@ def _best_pairs(beam: Beam, problem: Compressed, width: int) -> tuple[NDArray, N
         for start in range(0, len(own), 512):
             part = own[start : start + 512]
             rows, places = pad(parents[part], 512), pad(block[part] % blocks, 512)
-            products = np.asarray(pursuit.block_products(residuals[rows], slab, places))
+            products = spread(pursuit.block_products, 0, 2)(residuals[rows], slab, places)
+            products = np.asarray(products)
             rows = parents[part]
             best.offer(beam.chi2[rows], products[: len(part)], rows, BLOCK * block[part])
     return best.kept()

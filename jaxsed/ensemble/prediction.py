@@ -14,6 +14,7 @@ from numpy.typing import NDArray
 from jaxsed._core.blocking import device_name
 from jaxsed._core.errors import InputError
 from jaxsed._core.progress import Progress, silent
+from jaxsed._core.shrinking import shrinking
 from jaxsed.ensemble.prediction_result import DESCRIPTIVE, UNSAVED, PredictionResult
 from jaxsed.ensemble.ranking import rank
 from jaxsed.io import store
@@ -125,6 +126,7 @@ def _conformer_table(pool: Pool) -> NDArray:
     return np.frombuffer(text.getvalue().encode(errors="replace"), np.uint8)
 
 
+@shrinking
 def predict(pool: Any, *, progress: Progress = silent, **options: Any) -> PredictionResult:
     """What each conformer of a pool predicts for some data files.
 

@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 from jaxsed._core.blocking import serial_blas
 from jaxsed._core.errors import InputError
 from jaxsed._core.progress import Progress, silent
+from jaxsed._core.shrinking import shrinking
 from jaxsed.ensemble import agreement, entropy
 from jaxsed.ensemble.inputs import check, gather, is_path, open_conformers, split
 from jaxsed.ensemble.results import ReweightingResult, Row
@@ -84,6 +85,7 @@ def _warnings(problem: entropy.Problem, found: entropy.Answer) -> list[str]:
     return warnings
 
 
+@shrinking
 @serial_blas()
 def reweight(
     matrix: Any,

@@ -9,6 +9,8 @@ from numpy.typing import NDArray
 
 from jaxsed._core.blocking import bucket, in_blocks, on_cpu, pad, whole_blocks
 from jaxsed._core.progress import Progress
+from jaxsed._core.sharding import spread
+from jaxsed._core.shrinking import shrunk
 from jaxsed.ensemble import beam
 from jaxsed.ensemble.beam import Beam, Compressed, distinct
 from jaxsed.ensemble.system import System
@@ -64,13 +66,13 @@ def _extended(
     supports: NDArray, columns: NDArray, slabs: list[Any], data: NDArray, keep: int = 4
 ) -> NDArray:
     """Each support with each of the few columns that suit it best. ``slabs`` hold all columns."""
-    found = []
+    found, extended_chi2 = [], spread(pursuit.extended_chi2, 0)
     for block in in_blocks(supports, 16):
         members = jax.device_put(columns[block])
         scores, places, width = [], [], len(columns) // len(slabs)
         for first in range(0, len(slabs), 16):
             own = slabs[first : first + 16]
-            chi2 = np.hstack([pursuit.extended_chi2(members, data, slab) for slab in own])
+            chi2 = np.hstack([extended_chi2(members, data, slab) for slab in own])
             best = np.argpartition(chi2, keep, axis=1)[:, :keep]
             scores.append(np.take_along_axis(chi2, best, 1))
             places.append(best + first * width)
@@ -111,16 +113,17 @@ def _every_pair(system: System, problem: Compressed, margin: float) -> NDArray |
     basis = problem.basis if problem.loss < 1e-11 else np.eye(len(system.data))
     if system.size**2 * (basis.shape[1] + 20) > _CHEAP * (1 if on_cpu() else 100):
         return None
-    basis, step = pad(basis.T, bucket(basis.shape[1], 12)).T, 512 if on_cpu() else 8192
+    basis, step = pad(basis.T, bucket(basis.shape[1], 12)).T, shrunk(512 if on_cpu() else 8192)
     columns, data = (
         np.vstack([_unit(block @ basis) for _, block in system.blocks()]),
         system.data @ basis,
     )
     columns = pad(columns, whole_blocks(len(columns), step))
     tiles = jax.device_put(list(columns.reshape(-1, step, len(data))))
+    pair_gains = spread(pursuit.best_pair_gains, 0)
     gains = np.concatenate(
         [
-            np.max([pursuit.best_pair_gains(tile, other, data) for other in tiles[k:]], axis=0)
+            np.max([pair_gains(tile, other, data) for other in tiles[k:]], axis=0)
             for k, tile in enumerate(tiles)
         ]
     )

@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 from jaxsed._core.blocking import serial_blas
 from jaxsed._core.errors import InputError
 from jaxsed._core.progress import Progress, silent
+from jaxsed._core.shrinking import shrinking
 from jaxsed.ensemble import agreement, choosing
 from jaxsed.ensemble.inputs import gather, is_path, open_conformers, split
 from jaxsed.ensemble.passes import Pass, one_pass, scale_groups, with_fitted_scales
@@ -64,6 +65,7 @@ def _checks(done: Pass, settings: Selection) -> tuple[list[str], list[str]]:
     return failures, warnings
 
 
+@shrinking
 @serial_blas()
 def select(
     matrix: Any,

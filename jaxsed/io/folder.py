@@ -51,9 +51,13 @@ def read_manifest(folder: Path) -> dict[str, Any]:
         return {}
 
 
+def unfinished(name: str) -> bool:
+    return name.startswith(_PART)
+
+
 def entries(folder: Path) -> set[str]:
     """The names in a folder that are worth keeping."""
-    return {entry.name for entry in folder.iterdir() if not entry.name.startswith(_PART)} - _LITTER
+    return {entry.name for entry in folder.iterdir() if not unfinished(entry.name)} - _LITTER
 
 
 def foreign(folder: Path, names: set[str]) -> list[str]:

@@ -1,6 +1,7 @@
 """Principal components of snapshots that are only ever read in blocks."""
 
 from collections.abc import Iterator
+from functools import partial
 from typing import Any, NamedTuple
 
 import jax
@@ -11,6 +12,8 @@ from numpy.typing import NDArray
 from jaxsed._core.blocking import on_cpu, pad
 from jaxsed._core.errors import InputError
 from jaxsed._core.progress import Progress, silent
+from jaxsed._core.shrinking import shrunk
+from jaxsed.io import checkpoints
 from jaxsed.io.snapshots import Snapshots
 from jaxsed.manifold.points import Frame, as_source, framed
 
@@ -31,7 +34,7 @@ class Compression(NamedTuple):
 
 def _blocks(source: Snapshots, frame: Frame) -> Iterator[NDArray]:
     """Framed rows, all of one shape: zeros fill the last block."""
-    size = min(max(2 ** (22 if on_cpu() else 26) // source.shape[1], 16), len(source))
+    size = min(max(shrunk(2 ** (22 if on_cpu() else 26)) // source.shape[1], 16), len(source))
     for at in range(0, len(source), size):
         block = framed(source, frame, at, at + size)
         yield block if len(block) == size else pad(block, size)
@@ -71,6 +74,17 @@ def compress(
     adds under 0.2% to the variance that is kept.
     """
     source = as_source(source)
+
+    def inputs() -> Iterator[Any]:
+        yield int(n_components), int(seed)
+        step = max(2**22 // source.shape[1], 1)
+        yield from (source[at : at + step] for at in range(0, len(source), step))
+
+    work = partial(_compress, source, n_components, seed, progress)
+    return checkpoints.stage("components", Compression, inputs, work)
+
+
+def _compress(source: Snapshots, n_components: int, seed: int, progress: Progress) -> Compression:
     features, frame = source.shape[1], Frame.around(source)
     if not 1 <= n_components <= min(source.shape):
         raise InputError(

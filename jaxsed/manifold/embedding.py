@@ -8,6 +8,7 @@ from scipy.sparse import csr_array
 
 from jaxsed._core.errors import InputError
 from jaxsed._core.progress import Progress, silent
+from jaxsed._core.shrinking import shrinking
 from jaxsed.io.snapshots import Snapshots, open_snapshots
 from jaxsed.manifold import generative
 from jaxsed.manifold.diffusion import Diffusion, diffuse, weigh
@@ -115,6 +116,7 @@ def _graph_fields(given: _Input, model: Diffusion | Isomap, settings: Embedding)
     }
 
 
+@shrinking
 def _graph_method(points: Any, settings: Embedding, progress: Progress) -> Any:
     neighbors, given = _gather(points, settings, progress)
     size, unit = given.count, given.unit
@@ -155,6 +157,7 @@ def _settings(method: str, n_components: Any, n_neighbors: Any, options: dict) -
     return Embedding(**{name: v for name, v in named.items() if v is not None}, **options)
 
 
+@shrinking
 def embed(points: Any, *, progress: Progress = silent, **options: Any) -> EmbeddingResult:
     """Embed snapshots: an array, a file, or any object with a ``shape`` and slices of rows.
 
@@ -190,6 +193,7 @@ def isomap(
     return _graph_method(points, _settings("isomap", n_components, n_neighbors, options), progress)
 
 
+@shrinking
 def gtm(
     points: Any,
     *,

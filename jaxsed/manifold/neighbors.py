@@ -10,6 +10,8 @@ from numpy.typing import NDArray
 from jaxsed._core.blocking import whole_blocks
 from jaxsed._core.errors import InputError
 from jaxsed._core.progress import Progress, silent
+from jaxsed._core.shrinking import shrinking
+from jaxsed.io import checkpoints
 from jaxsed.manifold import probing, restricted
 from jaxsed.manifold.points import Frame, as_source, framed
 from jaxsed.manifold.probing import Found
@@ -124,6 +126,14 @@ def find(
     points: NDArray, queries: NDArray | None, k: int, settings: Search, progress: Progress
 ) -> Neighbors:
     """The search itself, among points that are already `framed`."""
+    inputs = points, queries, int(k), settings.recall, settings.seed
+    search = functools.partial(_find, points, queries, k, settings, progress)
+    return checkpoints.stage("neighbours", Neighbors, lambda: inputs, search)
+
+
+def _find(
+    points: NDArray, queries: NDArray | None, k: int, settings: Search, progress: Progress
+) -> Neighbors:
     random = np.random.default_rng(settings.seed)
     data = _side(points, random)
     asking = data if queries is None else _side(queries, random)
@@ -132,7 +142,7 @@ def find(
     if points.dtype != float and (rounding > _PRECISION * found[0][:, -1]).any():
         del data, asking, found
         wide = None if queries is None else queries.astype(float)
-        return find(points.astype(float), wide, k, settings, progress)
+        return _find(points.astype(float), wide, k, settings, progress)
     squared, rows = _without_self(found) if queries is None else found
     return Neighbors(rows, squared, recall, data.tiling.order)
 
@@ -145,6 +155,7 @@ def check_count(k: int, others: int, what: str = "points") -> None:
         )
 
 
+@shrinking
 def nearest_neighbors(
     points: Any,
     k: int,

@@ -8,6 +8,8 @@ from numpy.typing import NDArray
 
 from jaxsed._core.blocking import bucket, in_blocks, on_cpu, pad, whole_blocks
 from jaxsed._core.progress import Progress
+from jaxsed._core.sharding import device_count, placed, spread
+from jaxsed._core.shrinking import shrunk
 from jaxsed.manifold.tiling import TILE, Tiling, tile
 from jaxsed.solvers import neighbors as solver
 from jaxsed.solvers.neighbors import Tiles
@@ -29,7 +31,7 @@ def _batches(data: Tiling, queries: Tiling) -> Iterator[tuple[Tiles, NDArray]]:
     size = int(np.clip(min(2**30 // slots, 2**19 // features), 16, 1024))
     # Each batch reads all the centres, so a CPU takes more at once when they outgrow its cache.
     size = (16 if slots <= 2**19 else 128) if on_cpu() else size
-    size = size if queries.members.shape[1] == TILE else 1
+    size = shrunk(size) * device_count() if queries.members.shape[1] == TILE else 1
     blocks = in_blocks(np.arange(len(queries.members), dtype=np.int32), size)
     for index, chosen in enumerate(blocks):
         members = pad(queries.members[index * size :][:size] + 1, size) - 1
@@ -39,11 +41,11 @@ def _batches(data: Tiling, queries: Tiling) -> Iterator[tuple[Tiles, NDArray]]:
 def search(data: Tiling, queries: Tiling, k: int, plan: Plan, progress: Progress) -> Found:
     count, rows = len(queries.order), np.append(data.members.ravel(), np.int32(-1))
     squared, found = np.empty((count, k), np.float32), np.empty((count, k), np.int32)
-    done = 0
+    done, tiles, search_tiles = 0, placed(data.tiles), spread(solver.search_tiles, 1, 2, 3)
     for batch, members in _batches(data, queries):
         probes, counts = plan(batch, members)
         counts = (counts * (members[:, 0] >= 0)).astype(np.int32)
-        nearest = solver.search_tiles(data.tiles, _points(batch), probes, counts, k=k)
+        nearest = search_tiles(tiles, _points(batch), probes, counts, k=int(k))
         filled = members >= 0
         squared[members[filled]] = np.asarray(nearest.squared)[filled]
         found[members[filled]] = rows[np.asarray(nearest.slots)[filled]]

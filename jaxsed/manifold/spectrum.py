@@ -1,6 +1,7 @@
 """The slowest modes of a random walk on a connected graph."""
 
-from typing import NamedTuple
+from functools import partial
+from typing import Any, NamedTuple
 
 import jax.numpy as jnp
 import numpy as np
@@ -9,8 +10,10 @@ from numpy.typing import NDArray
 from scipy.sparse import csgraph, csr_array
 
 from jaxsed._core.blocking import bucket, fine_bucket, pad, whole_blocks
+from jaxsed._core.sharding import device_count
+from jaxsed.io import checkpoints
 from jaxsed.solvers.eigen import Coarse, eigenpairs
-from jaxsed.solvers.sparse import SparseRows
+from jaxsed.solvers.sparse import SparseRows, shard_rows
 
 _DENSE = 1000  # nodes up to which LAPACK is quicker than compiling
 _SLAB, _PIECE, _MOST_PATCHES = 48, 16, 2048
@@ -38,23 +41,29 @@ def _entries(matrix: csr_array, first: NDArray, end: NDArray, width: int) -> lis
 
 
 def sparse_rows(matrix: csr_array, rows: int | None = None) -> SparseRows:
-    """A SciPy matrix in the form that the solvers take, lengthened to ``rows`` with zeros."""
+    """A SciPy matrix in the form that the solvers take, lengthened to ``rows`` with zeros.
+
+    With several devices it is shared out among them, if its rows divide evenly.
+    """
+    devices = 1 if (rows or len(matrix.indptr) - 1) % device_count() else device_count()
+    moved: Any = jnp.asarray if devices == 1 else np.asarray
     lengths = np.diff(matrix.indptr)
     usual = max(int(np.quantile(lengths, 0.7)), 1)
     slabs = -(-usual // _SLAB)
     width = whole_blocks(-(-usual // slabs), 8)
     first, end = (pad(each, rows or len(each)) for each in (matrix.indptr[:-1], matrix.indptr[1:]))
     main = [
-        jnp.asarray(each.reshape(-1, slabs, width).swapaxes(0, 1))
+        moved(each.reshape(-1, slabs, width).swapaxes(0, 1))
         for each in _entries(matrix, first, end, slabs * width)
     ]
     counts = np.maximum(-(-(lengths - slabs * width) // _PIECE), 0)
     owners = np.repeat(np.arange(len(lengths), dtype=np.int32), counts)
     ranks = np.arange(len(owners)) - (np.cumsum(counts) - counts)[owners]
-    size = bucket(len(owners), max(len(first) // 4, 1))
+    size = whole_blocks(bucket(len(owners), max(len(first) // 4, 1)), devices)
     spans = pad(first[owners] + slabs * width + _PIECE * ranks, size), pad(end[owners], size)
     rest = [pad(owners, size), *_entries(matrix, *spans, _PIECE)]
-    return SparseRows(*main, *map(jnp.asarray, rest))
+    made = SparseRows(*main, *map(moved, rest))
+    return made if devices == 1 else shard_rows(made)
 
 
 def _coarse(matrix: csr_array, root: NDArray, rows: int, block: int) -> Coarse:
@@ -73,7 +82,8 @@ def _coarse(matrix: csr_array, root: NDArray, rows: int, block: int) -> Coarse:
 
 def _sparse(weights: csr_array, root: NDArray, count: int, seed: int) -> Modes:
     """In float32, and on from there in float64 if the spectrum is too crowded for that."""
-    rows, block = fine_bucket(len(root), 2**14), whole_blocks(count + max(count // 4, 4), 8)
+    rows = whole_blocks(fine_bucket(len(root), 2**14), device_count())
+    block = whole_blocks(count + max(count // 4, 4), 8)
     matrix = scaled(weights, (1 / root).astype(np.float32))
     coarse, fixed = _coarse(matrix, root, rows, block), sparse_rows(matrix, rows)
     del matrix
@@ -119,6 +129,8 @@ def walk_modes(weights: csr_array, count: int, *, seed: int = 0) -> Modes:
     if (size := len(root)) <= max(_DENSE, 8 * count):
         modes = _dense(scaled(weights, 1 / root), count)
     else:
-        modes = _sparse(weights, root, count, seed)
+        inputs = weights.data, weights.indices, weights.indptr, count, seed
+        solve = partial(_sparse, weights, root, count, seed)
+        modes = checkpoints.stage("eigenvectors", Modes, lambda: inputs, solve)
     vectors = modes.vectors[:size, :count] * (np.linalg.norm(root) / root)[:, None]
     return Modes(modes.values[:count], vectors, modes.residuals[:count], modes.converged)

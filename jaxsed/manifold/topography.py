@@ -11,6 +11,7 @@ from scipy.spatial import KDTree
 
 from jaxsed._core.blocking import bucket, on_cpu, pad
 from jaxsed._core.progress import Progress
+from jaxsed._core.shrinking import shrunk
 from jaxsed.solvers import gtm
 
 _TRIAL_STEPS, _MOST_STEPS, _MOST_LARGE_STEPS = 8, 150, 15
@@ -53,7 +54,7 @@ def _locate(block: jax.Array, mixture: Mixture, nodes: jax.Array) -> tuple[jax.A
 
 
 def _blocks(points: NDArray, nodes: int) -> Iterator[tuple[NDArray, int]]:
-    budget = 2 ** (19 if on_cpu() else 27) // max(nodes, points.shape[1])
+    budget = shrunk(2 ** (19 if on_cpu() else 27)) // max(nodes, points.shape[1])
     size = bucket(min(max(budget, 256), len(points)), 64)
     for at in range(0, len(points), size):
         block = points[at : at + size]

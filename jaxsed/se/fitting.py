@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 from jaxsed._core.blocking import device_name, serial_blas
 from jaxsed._core.errors import InputError
 from jaxsed._core.progress import Progress, silent
+from jaxsed._core.shrinking import shrinking
 from jaxsed.auc import priors
 from jaxsed.auc.columns import Picture
 from jaxsed.auc.conditions import conditions
@@ -136,6 +137,7 @@ def _fit_fields(chosen: Survey, found: Distribution) -> dict[str, Any]:
     }
 
 
+@shrinking
 @serial_blas()
 def fit(scans: Scans, *, progress: Progress = silent, **options: Any) -> EquilibriumResult:
     """Fit c(M), or one species, to the last scan at each speed, with options of `EquilibriumFit`.

@@ -2,9 +2,13 @@
 
 from typing import NamedTuple
 
+import jax
 import jax.numpy as jnp
 from jax import lax
+from jax.sharding import PartitionSpec
 from jaxtyping import Array, Float, Int
+
+from jaxsed._core.sharding import COPIED, SPLIT, mesh, placed
 
 
 class SparseRows(NamedTuple):
@@ -20,6 +24,19 @@ class SparseRows(NamedTuple):
     piece_weights: Float[Array, "piece length"]
 
 
+class ShardedRows(SparseRows):
+    """The same, with its rows and its pieces shared out among the devices."""
+
+
+_BY_ROW = PartitionSpec(None, *SPLIT)
+_SHARES = (_BY_ROW, _BY_ROW, SPLIT, SPLIT, SPLIT)
+
+
+def shard_rows(matrix: SparseRows) -> ShardedRows:
+    """The numbers of rows and of pieces must be multiples of the number of devices."""
+    return ShardedRows(*placed(tuple(matrix), _SHARES))
+
+
 def _gathered(columns: Array, weights: Array, vectors: Array) -> Array:
     # Written out, the sum fuses into one pass. As a reduction it would store every term.
     terms = (
@@ -30,10 +47,25 @@ def _gathered(columns: Array, weights: Array, vectors: Array) -> Array:
     return sum(terms, next(terms))
 
 
-def multiply(matrix: SparseRows, vectors: Float[Array, "row vector"]) -> Float[Array, "row vector"]:
+def _products(matrix: tuple[Array, ...], vectors: Array) -> tuple[Array, Array]:
+    """Of these rows, and of these pieces."""
+    columns, weights, _, piece_columns, piece_weights = matrix
+
     def add(total: Array, slab: tuple[Array, Array]) -> tuple[Array, None]:
         return total + _gathered(*slab, vectors), None
 
-    total = lax.scan(add, jnp.zeros_like(vectors), (matrix.columns, matrix.weights))[0]
-    pieces = _gathered(matrix.piece_columns, matrix.piece_weights, vectors)
+    start = jnp.zeros_like(vectors, shape=(columns.shape[1], vectors.shape[1]))
+    total = lax.scan(add, start, (columns, weights))[0]
+    return total, _gathered(piece_columns, piece_weights, vectors)
+
+
+def multiply(matrix: SparseRows, vectors: Float[Array, "row vector"]) -> Float[Array, "row vector"]:
+    """With `ShardedRows`, each device takes all the vectors and makes its own rows."""
+    products = _products
+    if isinstance(matrix, ShardedRows):
+        specs = _SHARES, COPIED
+        products = jax.shard_map(
+            _products, mesh=mesh(), in_specs=specs, out_specs=SPLIT, check_vma=False
+        )
+    total, pieces = products(tuple(matrix), vectors)
     return total.at[matrix.piece_rows].add(pieces, mode="promise_in_bounds")

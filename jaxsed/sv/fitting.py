@@ -7,6 +7,7 @@ from numpy.typing import NDArray
 
 from jaxsed._core.blocking import device_name, serial_blas
 from jaxsed._core.progress import Progress, silent
+from jaxsed._core.shrinking import shrinking
 from jaxsed.auc import priors
 from jaxsed.auc.analysis import Analysis, analyse
 from jaxsed.auc.axis import Axis
@@ -69,6 +70,7 @@ def _analyse(plan: Plan, trial: Trial, grid: NDArray) -> tuple[Analysis, dict[st
     return analysis, own
 
 
+@shrinking
 @serial_blas()
 def fit(scans: Scans, *, progress: Progress = silent, **options: Any) -> VelocityResult:
     """Fit c(s), or another model, to velocity scans. The options are those of `VelocityFit`.

@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 
 from jaxsed._core.errors import InputError
 from jaxsed._core.progress import Progress
+from jaxsed._core.sharding import spread
 from jaxsed.ensemble.nmr import metal
 from jaxsed.ensemble.nmr.sites import Lookup, Residue
 from jaxsed.ensemble.nmr.streaming import stream
@@ -144,7 +145,7 @@ def carried_shifts(
 
     def compute(xyz: NDArray) -> Array:
         moving = shifts.nuclei.positions(xyz), xyz[:, frame]
-        return _shifts(*moving, target, centre.metal, centre.tensor.matrix)
+        return spread(_shifts, 0, 1)(*moving, target, centre.metal, centre.tensor.matrix)
 
     matrix = np.concatenate([block.T for block in stream(pool, compute, progress, "PCS")], 1)
     facts = {"domain": name, "domain_rmsd": float(motion), "n_fitted": int(inside.sum())}

@@ -12,6 +12,7 @@ from jaxtyping import Array
 from numpy.typing import NDArray
 
 from jaxsed._core.errors import InputError
+from jaxsed._core.sharding import spread
 from jaxsed.ensemble.nmr.conventions import conventions
 from jaxsed.ensemble.nmr.sites import Anchors, Lookup, Matched, match, values_and_errors
 from jaxsed.ensemble.nmr.streaming import check_finite, nuclei_at
@@ -98,7 +99,8 @@ def bond_basis(anchors: Array, factors: Array, by_distance: Array) -> Array:
 
 def basis_of(xyz: NDArray, bonds: Bonds) -> NDArray:
     anchors = np.take(xyz, bonds.anchors, axis=-2)
-    return np.asarray(bond_basis(anchors, bonds.factors, bonds.by_distance))
+    basis = spread(bond_basis, 0) if xyz.ndim > 2 else bond_basis
+    return np.asarray(basis(anchors, bonds.factors, bonds.by_distance))
 
 
 @jax.jit
@@ -109,7 +111,8 @@ def _steric_hz(xyz: Array, radii: Array, volume_fraction: float) -> Array:
 
 def steric_hz(xyz: NDArray, radii: NDArray, volume_fraction: float, label: str) -> NDArray:
     """[..., 5] components of the steric tensor."""
-    components = np.asarray(_steric_hz(xyz.astype(np.float32), radii, volume_fraction))
+    steric = spread(_steric_hz, 0) if xyz.ndim > 2 else _steric_hz
+    components = np.asarray(steric(xyz.astype(np.float32), radii, volume_fraction))
     if not np.isfinite(components).all():
         raise InputError(
             f"{label} is too large to fit between the walls at a volume fraction of "

@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 
 from jaxsed._core.errors import InputError
 from jaxsed._core.progress import Progress
+from jaxsed._core.sharding import spread
 from jaxsed.ensemble.nmr.couplings import GYROMAGNETIC
 from jaxsed.ensemble.nmr.sites import Lookup, Matched, Residue, match, values_and_errors
 from jaxsed.ensemble.nmr.streaming import Nuclei, check_finite, stream
@@ -150,9 +151,14 @@ def _rates(nuclei: Array, atoms: Array, ratios: Array, tau_c_ns: float, field_mh
 
 @jax.jit
 def _cloud_rates(
-    nuclei: Array, cloud: tuple[Array, ...], ratios: Array, taus_ns: Array, field_mhz: float
+    nuclei: Array,
+    backbone: Array,
+    xyz: Array,
+    obstacles: Array,
+    ratios: Array,
+    taus_ns: Array,
+    field_mhz: float,
 ) -> Array:
-    backbone, xyz, obstacles = cloud
     points, shares = label_cloud(backbone.astype(float), xyz, obstacles)
     times = {"tau_c_ns": taus_ns[0], "tau_t_ns": 1 / jnp.sum(1 / taus_ns)}
     return ratios**2 * cloud_rates(nuclei, points, shares, larmor_mhz=field_mhz * ratios, **times)
@@ -173,9 +179,11 @@ def rate_matrix(
     def compute(xyz: NDArray) -> Array:
         positions, site = nuclei.positions(xyz), xyz[:, label.atoms]
         if label.obstacles is None:
-            return _rates(positions, site, ratios, tau_c_ns, mhz)
+            return spread(_rates, 0, 1)(positions, site, ratios, tau_c_ns, mhz)
         taus = np.array([tau_c_ns, settings.tau_i_ns])
-        return _cloud_rates(positions, (site, xyz, label.obstacles), ratios, taus, mhz)
+        return spread(_cloud_rates, 0, 1, 2)(
+            positions, site, xyz, label.obstacles, ratios, taus, mhz
+        )
 
     matrix = np.concatenate([block.T for block in stream(pool, compute, progress, "PREs")], 1)
     check_finite(matrix, matched.rows, pool.label)

@@ -11,6 +11,8 @@ from numpy.typing import NDArray
 from jaxsed._core.blocking import on_cpu, pad
 from jaxsed._core.errors import InputError
 from jaxsed._core.progress import Progress
+from jaxsed._core.sharding import device_count
+from jaxsed._core.shrinking import shrunk
 from jaxsed.ensemble.nmr.sites import Anchors, Lookup
 from jaxsed.io.atoms import Pool
 from jaxsed.io.nmr.rows import Row
@@ -39,7 +41,7 @@ def stream(
     pool: Pool, compute: Callable[[NDArray], Any], progress: Progress, what: str
 ) -> Iterator[Any]:
     """The arrays that ``compute`` returns for each block, without their padding."""
-    room = (2**19 if on_cpu() else 2**22) // len(pool.atoms)
+    room = shrunk(2**19 if on_cpu() else 2**22) * device_count() // len(pool.atoms)
     size = 1 << min(max(room, 1).bit_length() - 1, (len(pool) - 1).bit_length())
     done, told = 0, 0
     for block in pool.blocks(size):

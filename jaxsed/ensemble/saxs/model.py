@@ -4,6 +4,7 @@ import os
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -11,6 +12,8 @@ from numpy.typing import NDArray
 from jaxsed._core.blocking import bucket, on_cpu, pad, whole_blocks
 from jaxsed._core.errors import InputError
 from jaxsed._core.progress import Progress
+from jaxsed._core.sharding import device_count, spread
+from jaxsed._core.shrinking import shrunk
 from jaxsed.ensemble.saxs.groups import assign
 from jaxsed.io.atoms import Atoms, Pool
 from jaxsed.kernels import debye
@@ -37,6 +40,10 @@ def _in_threads(function: Callable[[NDArray], NDArray], blocks: Iterable) -> Ite
         yield from (future.result() for future in pending)
 
 
+def _profiles(points: NDArray, hydration: NDArray | None, **fixed: Any) -> Any:
+    return debye.debye_profile(points, hydration=hydration, **fixed)
+
+
 def partials_at(distributions: NDArray, q: NDArray) -> NDArray:
     """[conformer, 6, q]: the partial profiles of `Scatterer.distributions`."""
     blocks = pad(q, whole_blocks(len(q), _Q_BLOCK)).reshape(-1, _Q_BLOCK)
@@ -57,7 +64,9 @@ class Scatterer:
             for values in (self.groups.electrons, self.groups.volumes, self.groups.radii)
         )
         #: conformers in one call
-        self.block = int(np.clip(2**15 // size, 1, 16) if count > 16 else 1)
+        self.block = (
+            shrunk(int(np.clip(2**15 // size, 1, 16))) * device_count() if count > 16 else 1
+        )
 
     def _placed(self, xyz: NDArray) -> tuple[NDArray, float]:
         """One whole block of the groups' positions, and a bound on the distances between them."""
@@ -81,9 +90,10 @@ class Scatterer:
 
         def compute(block: NDArray) -> NDArray:
             points, reach = self._placed(block)
-            exposed = exposed_fraction(points, self._radii)
+            exposed = spread(exposed_fraction, 0)(points, self._radii)
             weights = debye.partial_weights(self._electrons, self._volumes, exposed)
-            return np.asarray(debye.pair_distribution(points, weights, reach=reach))[: len(block)]
+            sums = spread(debye.pair_distribution, 0, 1)(points, weights, reach=reach)
+            return np.asarray(sums)[: len(block)]
 
         blocks = (xyz[k : k + self.block] for k in range(0, len(xyz), self.block))
         found = list(_in_threads(compute, blocks))
@@ -99,15 +109,11 @@ class Scatterer:
 
         def compute(block: NDArray) -> NDArray:
             points, reach = self._placed(block)
-            found = debye.debye_profile(
-                points,
-                padded,
-                electrons=self._electrons,
-                volumes=self._volumes,
-                hydration=c2 * np.asarray(exposed_fraction(points, self._radii)) if c2 else None,
-                factor=factor,
-                reach=reach,
+            water = (
+                c2 * np.asarray(spread(exposed_fraction, 0)(points, self._radii)) if c2 else None
             )
+            fixed = {"electrons": self._electrons, "volumes": self._volumes, "factor": factor}
+            found = spread(_profiles, 0, 1)(points, water, q=padded, reach=reach, **fixed)
             return np.asarray(found)[: len(block), : len(q)]
 
         return _in_threads(compute, blocks)
