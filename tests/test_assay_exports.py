@@ -63,7 +63,7 @@ def test_every_form_of_a_plate_reads_alike(tmp_path, form, encoding, newline):
         (b"", "is empty"),
         (b"Temperature,A1\n", "no melting curves"),
         (b">protein\nMKV\n", "no melting curves"),
-        (b"PK\x03\x04broken", "not a readable workbook"),
+        (b"PK\x03\x04broken", "truncated or damaged"),
         (b"\x11\x47\x11\x47....", "binary UNICORN"),
         (lines("{0:.0f};1,{0:03.0f}", "Temperature;A1\n").encode(), "decimals or thousands"),
         (

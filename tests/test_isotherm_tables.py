@@ -80,8 +80,8 @@ def test_molar_numbers_need_their_unit(read):
         ("c (nM);result\n200;x\n1.000;y\n", "decimals or for thousands"),
         ("c,A,sw\n1,1,4\n", "mean the same"),
         ("1 1 3.5\n2 2 3.8\n", "give --s-b"),
-        ("PK\x03\x04", "Save the sheet as CSV"),
-        ("x" * (2**20 + 1), "over 1 MiB"),
+        ("PK\x03\x04", "truncated or damaged"),
+        ("x" * (2**20 + 1), "limit of 1 MiB"),
     ],
     ids=lambda value: value[:20],
 )

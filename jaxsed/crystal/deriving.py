@@ -1,7 +1,6 @@
 """A sample's variables: those in its row and, for the rest, what its sequence and files give."""
 
 import functools
-import hashlib
 import os
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -12,6 +11,7 @@ from jaxsed._core.errors import InputError
 from jaxsed._core.progress import Progress
 from jaxsed.crystal.instruments import READERS
 from jaxsed.io import fasta
+from jaxsed.io.checksums import checksum
 from jaxsed.io.exports import opening
 from jaxsed.io.samples.reading import Sample, SampleSheet, read_samples
 from jaxsed.io.samples.titles import key
@@ -96,7 +96,7 @@ def _from_sequences(sheet: SampleSheet, derived: Derived) -> None:
     def records(cell: str) -> list[tuple[str, str]]:
         file = _locate(sheet.folder, cell)
         found = fasta.read_sequences(file)
-        derived.checksums[cell] = hashlib.sha256(file.read_bytes()).hexdigest()
+        derived.checksums[cell] = checksum(file)
         return found
 
     chosen, tags = [], []
@@ -169,7 +169,7 @@ def _from_instruments(sheet: SampleSheet, derived: Derived, progress: Progress) 
                 raise InputError(f"{sample.where}, {assay.upper()} file: {error}") from None
             derived.device = None
             if cell not in derived.checksums:
-                derived.checksums[cell] = hashlib.sha256(file.read_bytes()).hexdigest()
+                derived.checksums[cell] = checksum(file)
             for name, value in reading.values.items():
                 if known.offer(name, value, cell) and name in reading.ranges:
                     known.ranges[name] = reading.ranges[name]

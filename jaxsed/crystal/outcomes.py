@@ -1,6 +1,5 @@
 """What became of each sample: a diffraction score, a resolution, or success and failure."""
 
-import hashlib
 import math
 import re
 from pathlib import Path
@@ -10,6 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from jaxsed._core.errors import InputError
+from jaxsed.io.checksums import checksum
 from jaxsed.io.columns import read_number
 from jaxsed.io.samples.reading import SampleSheet
 from jaxsed.io.samples.titles import key
@@ -44,7 +44,7 @@ def _labels(path: str) -> tuple[dict[str, str], dict[str, str]]:
     for name, label in pairs:
         if name and found.setdefault(name, label) != label:
             raise InputError(f"{path} gives {name!r} two outcomes. Keep one of them.")
-    return found, {Path(path).name: hashlib.sha256(raw).hexdigest()}
+    return found, {Path(path).name: checksum(path)}
 
 
 def _number(cell: str) -> float:

@@ -1,6 +1,5 @@
 """The outlook of each sample of a sheet."""
 
-import hashlib
 import os
 from dataclasses import asdict
 from typing import Any
@@ -10,6 +9,7 @@ from jaxsed._core.progress import Progress, silent
 from jaxsed.crystal import hyxg, outlooks, trees
 from jaxsed.crystal.deriving import derive, open_sheet
 from jaxsed.crystal.results import OutlookResult, TrainingResult
+from jaxsed.io.checksums import checksum
 from jaxsed.io.result import provenance
 from jaxsed.io.samples.layout import EXAMPLE
 from jaxsed.io.samples.variables import VARIABLES, variable
@@ -36,7 +36,7 @@ def predict(
         tree = hyxg.hyxg1()
         if settings.model is not None:
             tree, raw = trees.read_model(settings.model)
-            checksums[settings.model] = hashlib.sha256(raw).hexdigest()
+            checksums[settings.model] = checksum(raw)
     wanted = dict.fromkeys(node["variable"] for node in trees.splits(tree["root"]))
     sheet = open_sheet(table, settings.sheet, [key for key in wanted if key not in VARIABLES])
     derived = derive(sheet, progress)

@@ -102,7 +102,7 @@ def read_model(path: str | os.PathLike) -> tuple[dict[str, Any], bytes]:
     """From a tree's file or its folder. Also returns the file's bytes."""
     file = Path(path, FILE_NAME) if Path(path).is_dir() else Path(path)
     raw = read_bytes(file, 2**20)
-    text = decode(raw, str(file)).lstrip("\ufeff")
+    text = decode(raw, str(file))
     try:
         found = json.loads(text, parse_constant=_no_constant)
         if found["format"] != _FORMAT:

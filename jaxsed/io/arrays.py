@@ -1,11 +1,7 @@
 """Tables of numbers as text, .npy, HDF5 or the binary form of the SES program."""
 
-import gzip
-import hashlib
 import os
 import re
-import zipfile
-import zlib
 from collections import Counter
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -15,8 +11,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from jaxsed._core.errors import InputError
+from jaxsed.io.checksums import checksum
 from jaxsed.io.columns import read_columns
-from jaxsed.io.text import decode
+from jaxsed.io.sheets import read_table_text
 
 _MOST_TEXT, _MOST_BYTES = 2**29, 2**36
 _NUMBER = r"[-+]?(?:\d|[.,]\d|(?i:nan|inf)\b)"
@@ -31,26 +28,6 @@ class Numbers(NamedTuple):
     labels: list[str]  # of the rows, if they start with text
     comments: str  # the lines before the first row
     checksum: str
-
-
-def _unpacked(path: Path) -> bytes:
-    with path.open("rb") as file:
-        start = file.read(4)
-        file.seek(0)
-        if start == b"PK\x03\x04":
-            archive = zipfile.ZipFile(file)
-            names = [n for n in archive.namelist() if not n.startswith("__MACOSX") and n[-1] != "/"]
-            if len(names) != 1:
-                raise InputError(
-                    f"{path} is an archive or a workbook of {len(names)} files. Give one table, "
-                    "as text."
-                )
-            raw = archive.open(names[0]).read(_MOST_TEXT + 1)
-        else:
-            raw = (gzip.open(file) if start[:2] == b"\x1f\x8b" else file).read(_MOST_TEXT + 1)  # noqa: SIM115
-    if len(raw) > _MOST_TEXT:
-        raise InputError(f"{path} holds over 512 MiB of text. Save it as .npy or HDF5.")
-    return raw
 
 
 def _fields(text: str) -> list[str]:
@@ -110,6 +87,8 @@ def _hdf5(path: Path) -> NDArray:
 
 
 def _binary(path: Path) -> NDArray | None:
+    if not path.is_file():
+        return None
     with path.open("rb") as file:
         start = file.read(8)
     if start.startswith(b"\x93NUMPY"):
@@ -127,16 +106,16 @@ def read_numbers(source: str | os.PathLike) -> Numbers:
     try:
         values = _binary(path)
         if values is None:
-            values, labels, comments = _text(decode(_unpacked(path), str(path)), str(path))
-        with path.open("rb") as file:
-            checksum = hashlib.file_digest(file, "sha256").hexdigest()
+            values, labels, comments = _text(
+                read_table_text(path, _MOST_TEXT, "Save it as .npy or HDF5."), str(path)
+            )
     except InputError:
         raise
-    except (OSError, ValueError, EOFError, RuntimeError, zipfile.BadZipFile, zlib.error) as error:
+    except (OSError, ValueError, EOFError, RuntimeError) as error:
         cause = getattr(error, "strerror", None) or error
         raise InputError(
             f"Cannot read {path}: {cause}. Give a table of numbers as text, .npy or HDF5."
         ) from None
     if values.dtype.kind not in "fiub" or values.ndim not in (1, 2) or not values.size:
         raise InputError(f"{path} holds {values.dtype} of shape {values.shape}, not a table.")
-    return Numbers(values.reshape(len(values), -1), labels, comments, checksum)
+    return Numbers(values.reshape(len(values), -1), labels, comments, checksum(path))

@@ -1,7 +1,5 @@
 """Beckman's text format: one scan to a file, as a label, a header line and rows of readings."""
 
-import csv
-import hashlib
 import re
 from dataclasses import dataclass
 from pathlib import PurePath
@@ -9,7 +7,9 @@ from pathlib import PurePath
 import numpy as np
 
 from jaxsed._core.errors import InputError
+from jaxsed.io.checksums import checksum
 from jaxsed.io.columns import read_columns
+from jaxsed.io.delimited import split_line
 from jaxsed.io.listing import NO_POINTS, OPTICS_OF_TYPE, Listed, Readings
 from jaxsed.io.scans import Scan
 from jaxsed.io.sources import File
@@ -24,7 +24,7 @@ _OPTIMA_STEM = re.compile(
     r"(?P<run>.+)-s(?P<step>\d+)-c\d-s(?P<scan>\d+)(?:-w(?P<nm>\d+))?(?:.*-n(?P<repeat>\d+))?.*",
     re.IGNORECASE,
 )
-_LINE = re.compile(r"([^\r\n]*)(?:\r*\n|\r|$)")
+_LINE = re.compile(r"(.*)(?:\n|$)")
 _HEADER_START = re.compile(
     r'[\s,;"]*(?P<kind>[RPIFW])"?(?P<separator>[\s,;])[\s,;"]*\d', re.IGNORECASE
 )
@@ -56,8 +56,7 @@ def list_scans(file: File) -> list[Listed]:
             "Check that it is the right file."
         )
     path = file.path
-    # DOS ends a file with Ctrl-Z, and an interrupted write leaves NULs.
-    text = decode(file.raw, path).rstrip("\x1a\0")
+    text = decode(file.raw, path)
     label, kind, values, start = _find_header(text, path)
     if kind not in _TYPE_OF_KIND:
         return []
@@ -65,7 +64,7 @@ def list_scans(file: File) -> list[Listed]:
     name = _parse_name(file.name)
 
     def load() -> Readings:
-        first_line = len(text[:start].splitlines()) + 1
+        first_line = text.count("\n", 0, start) + 1
         table, cut = read_columns(text[start:], path=path, first_line=first_line)
         return Readings(table[:, 0], table[:, 1], table[:, 2] if table.shape[1] > 2 else None, cut)
 
@@ -87,12 +86,12 @@ def list_scans(file: File) -> list[Listed]:
     listed = Listed(
         header=header,
         path=path,
-        checksum=hashlib.sha256(file.raw).hexdigest(),
+        checksum=checksum(file.raw),
         folder=file.folder,
         series=name.series,
         order=name.order,
         set_wavelength_nm=name.wavelength_nm,
-        rows=text.count("\n", start) or text.count("\r", start),
+        rows=text.count("\n", start),
         load=load,
     )
     return [listed]
@@ -148,7 +147,7 @@ def _find_header(text: str, path: str) -> tuple[str, str, list[float], int]:
 
 def _header_values(line: str, separator: str) -> list[float] | None:
     if separator == ",":
-        fields = [field.strip() for field in next(csv.reader([line])) if field.strip()]
+        fields = list(filter(None, split_line(line, ",", "The header")))
         if len(fields) > 8:  # decimal commas among the commas that separate
             return None
     else:

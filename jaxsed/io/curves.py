@@ -1,6 +1,5 @@
 """Scattering curves: rows of q, intensity and error, between whatever titles and footers."""
 
-import hashlib
 import os
 import re
 import unicodedata
@@ -13,8 +12,9 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from jaxsed._core.errors import InputError
+from jaxsed.io.checksums import checksum
 from jaxsed.io.columns import read_columns, read_number
-from jaxsed.io.text import decode, read_bytes
+from jaxsed.io.sheets import read_table_text
 
 MOST_BYTES = 16 * 2**20
 MOST_POINTS = 50_000
@@ -210,10 +210,10 @@ def from_columns(columns: ArrayLike) -> Curve:
 
 def read_curve(path: str | os.PathLike) -> Curve:
     """Read a measured, computed or fitted curve. The unit of q is left as it is."""
-    raw, label = read_bytes(path, MOST_BYTES), Path(path).name
-    lines = decode(raw, str(path)).replace("\x1a", "").splitlines()  # DOS ends a file with Ctrl-Z
-    if len(lines) > 3 * MOST_POINTS:
+    text, label = read_table_text(path, MOST_BYTES), Path(path).name
+    if text.count("\n") > 3 * MOST_POINTS:
         raise InputError(f"{path} is over the limit of {MOST_POINTS:,} points. Rebin the curve.")
+    lines = text.replace("\x1a", "").split("\n")
     bare = [_ANNOTATED.sub(r"\1", line[:_LONGEST_LINE]) for line in lines]
     body = _body(bare, str(path))
     header = lines[: body.start]
@@ -237,7 +237,7 @@ def read_curve(path: str | os.PathLike) -> Curve:
             label,
             warnings,
             stated_unit=units[0] if len(units) == 1 else None,
-            checksums={label: hashlib.sha256(raw).hexdigest()},
+            checksums={label: checksum(path)},
         )
     except ValueError as error:
         raise InputError(f"{path}: {error}.") from None

@@ -12,7 +12,7 @@ from jaxsed.io.text import decode
 
 _EXTENSIONS = (".fasta", ".fas", ".faa", ".fa", ".seq")
 # Position numbers and spacing, and the quotes and separators that a spreadsheet adds.
-_LAYOUT = re.compile(r'[\s\d",;\x1a]+')
+_LAYOUT = re.compile(r'[\s\d",;]+')
 _TYPED = re.compile(r"[A-Za-z\d\s]*\*?\s*")
 _SHORTEST_NUMBERED = 20
 

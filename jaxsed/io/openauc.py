@@ -1,6 +1,5 @@
 """The OpenAUC binary format (.auc): every scan of one cell, channel and wavelength in a file."""
 
-import hashlib
 import re
 import statistics
 import struct
@@ -10,6 +9,7 @@ from functools import partial
 import numpy as np
 
 from jaxsed._core.errors import InputError
+from jaxsed.io.checksums import checksum
 from jaxsed.io.listing import NO_POINTS, OPTICS_OF_TYPE, Listed, Readings
 from jaxsed.io.scans import Scan
 from jaxsed.io.sources import File
@@ -68,7 +68,7 @@ def list_scans(file: File) -> list[Listed]:
     listed = partial(
         Listed,
         path=file.path,
-        checksum=hashlib.sha256(raw).hexdigest(),
+        checksum=checksum(raw),
         folder=file.folder,
         series=re.sub(r"(\.\w\w\.\d\.\w\.[\d.]+)?\.auc$", "", file.name, flags=re.IGNORECASE),
         set_wavelength_nm=nanometres(statistics.median_low(head[4] for head in heads)),

@@ -1,7 +1,5 @@
 """A concentration series: a table with a row for each sample, as people type and save it."""
 
-import csv
-import hashlib
 import math
 import os
 import re
@@ -10,8 +8,10 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from jaxsed._core.errors import InputError
+from jaxsed.io.checksums import checksum
 from jaxsed.io.columns import read_columns, read_number
-from jaxsed.io.text import decode
+from jaxsed.io.delimited import split_line
+from jaxsed.io.sheets import read_table_text
 from jaxsed.io.titles import CONCENTRATIONS, UNIT, Title, is_header, read_titles, scale
 from jaxsed.settings.isotherm import folded
 
@@ -22,9 +22,6 @@ _LAYOUT = (
     "sample."
 )
 _WITH_UNIT = re.compile(rf"(.*?)\s*({UNIT})?")
-#: Words between blanks. Quoted text is one word, and a unit in brackets stays with its title.
-_WORD = re.compile(r'"([^"]*)"|(\S+(?: (?:\([^)]*\)|\[\w?M\]))?)')
-
 _THOUSANDS = re.compile(r"[1-9]\d{0,2}[.,]\d{3}")
 _REMARK = re.compile(r"#(?![A-Z/0]+[!?]?$|\d+$)|(total|sum|mean|average)\W*$", re.IGNORECASE)
 
@@ -94,18 +91,11 @@ def from_cells(
     return Series(rows, {title.name for title in titles if title.name}, warnings)
 
 
-def _split(line: str, delimiter: str) -> list[str]:
-    if delimiter == " ":
-        return [quoted or bare for quoted, bare in _WORD.findall(line)]
-    cells = next(csv.reader([line], delimiter=delimiter, skipinitialspace=True), [])
-    return [cell.strip() for cell in cells]
-
-
 def _find_header(name: str, lines: list[str]) -> tuple[int, str, list[str]] | None:
     """The first line that names a concentration and a measurement, its delimiter and titles."""
     for index, line in enumerate(lines[:100]):
         for delimiter in "\t;,| ":
-            header = _split(line.lstrip("#"), delimiter)[:200]
+            header = split_line(line.lstrip("#"), delimiter, name)[:200]
             if is_header(read_titles(name, header, strict=False)):
                 return index, delimiter, header
     return None
@@ -148,7 +138,7 @@ def _titled(name: str, lines: list[str], found: tuple[int, str, list[str]], unit
     titles, body, skipped = read_titles(name, header), [], []
     width = max(index for index, text in enumerate(header) if text) + 1
     for number, line in enumerate(lines[start + 1 :], start + 2):
-        cells, where = _split(line, delimiter), f"{name}, line {number}"
+        cells, where = split_line(line, delimiter, name), f"{name}, line {number}"
         used = [cell for title, cell in zip(titles, cells, strict=False) if title.name and cell]
         repeated = used == [title.text for title in titles if title.name]
         if not used or repeated or line.lstrip(' "').startswith("# "):
@@ -196,22 +186,11 @@ def read_series(
 ) -> Series:
     """``unit`` and ``two_components`` stand in for what the titles do not say."""
     name = os.fspath(path)
-    try:
-        with Path(path).open("rb") as file:
-            raw = file.read(_MOST_BYTES + 1)
-    except OSError as error:
-        raise InputError(f"Cannot read {name}: {error.strerror}. {_LAYOUT}") from None
-    if len(raw) > _MOST_BYTES:
-        raise InputError(f"{name} is over 1 MiB, which is too large for a concentration series.")
-    if raw.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0")):
-        raise InputError(f"{name} is a workbook or an archive. Save the sheet as CSV.")
-    text = decode(raw, name).lstrip("\ufeff").rstrip("\x1a\0")
-    lines = text.splitlines()
+    lines = read_table_text(path, _MOST_BYTES, _LAYOUT).split("\n")
     if len(lines) > 20 * MOST_ROWS or max(map(len, lines), default=0) > 10_000:
         raise InputError(f"{name} is too long for a series of at most {MOST_ROWS} samples.")
     if found := _find_header(name, lines):
         series = _titled(name, lines, found, unit)
     else:
         series = _untitled(name, "\n".join(lines), unit, two_components)
-    checksum = hashlib.sha256(raw).hexdigest()
-    return series._replace(label=Path(path).name, checksum=checksum, folder=Path(path).parent)
+    return series._replace(label=Path(path).name, checksum=checksum(path), folder=Path(path).parent)

@@ -1,13 +1,10 @@
 """Delimited text or a workbook as grids of cells, each read both as text and as a number."""
 
-import csv
-import hashlib
-import io
 import math
 import os
 import re
 import unicodedata
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from functools import cached_property, partial
 from itertools import chain
 from pathlib import Path
@@ -17,18 +14,15 @@ import numpy as np
 from numpy.typing import NDArray
 
 from jaxsed._core.errors import InputError
+from jaxsed.io.checksums import checksum
+from jaxsed.io.delimited import check_cells, split_text
 from jaxsed.io.text import decode, read_bytes
+from jaxsed.io.workbooks import MOST_CELLS, STARTS, Rows, read_workbook
 
 MOST_BYTES = 2**27
-_MOST_CELLS, _METADATA_ROWS = 20_000_000, 100
-_WORKBOOKS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
-_QUOTED = re.compile(r'"[^"]*"')
-_WORDS = re.compile(r'"[^"]*"|\S+(?: [(\[][^)\]]*[)\]])?')
-_SPACED_DECIMAL_COMMAS = re.compile(r"\s*[-+]?\d+(,[-+\deE]+)?( +[-+]?\d+(,[-+\deE]+)?)+\s*")
+_METADATA_ROWS = 100
 _GROUPED = r"[-+]?[1-9]\d{{0,2}}(?:[{}]\d{{3}})+"
 _GROUP_MARKS = "' \xa0\u202f\u2019"
-
-Rows = Sequence[Sequence[Any]]
 
 
 def _plain(text: str) -> str:
@@ -99,8 +93,7 @@ class Sheet:
     @cached_property
     def rows(self) -> Rows:
         rows = self._load()
-        if len(rows) * max(map(len, rows), default=0) > _MOST_CELLS:
-            raise InputError(f"{self.label} has over {_MOST_CELLS:,} cells. Export less at once.")
+        check_cells(len(rows) * max(map(len, rows), default=0), MOST_CELLS, self.label)
         return rows
 
     @cached_property
@@ -143,85 +136,30 @@ class Book(NamedTuple):
     sheets: list[Sheet]
 
 
-def _delimiter(lines: list[str]) -> str:
-    """The first that most lines have; a blank for columns that are set apart by spaces."""
-    sample = [_QUOTED.sub("q", line) for line in lines[:: len(lines) // 400 + 1] if line.strip()]
-    for mark in "\t;|,":
-        if 2 * sum(mark in line for line in sample) > len(sample):
-            spaced = sum(bool(_SPACED_DECIMAL_COMMAS.fullmatch(line)) for line in sample)
-            return " " if mark == "," and 2 * spaced > len(sample) else mark
-    if 2 * sum(bool(re.search(r"\d +[-+.]?\d", line)) for line in sample) > len(sample):
-        return " "
-    return max(",\t;", key=lambda mark: sum(mark in line for line in lines[:100]))
-
-
-def _words(line: str) -> list[str]:
-    if not re.search(r"[^-+.,\deE\s]", line):
-        return line.split()
-    wide = re.split(r"\s{2,}|\t", line.strip())
-    return [word.strip('"') for word in (wide if len(wide) > 1 else _WORDS.findall(line))]
-
-
-def split_text(text: str, label: str) -> Rows:
-    lines = re.split(r"\r\n?|\n", text.lstrip("\ufeff"))
-    if (mark := _delimiter(lines)) == " ":
-        return list(map(_words, lines))
-    if '"' not in text:
-        return [line.split(mark) for line in lines]
-    # A quote that never closes would swallow the rest of the file.
-    whole = sum(line.count('"') % 2 for line in lines) % 2 == 0
-    reader = partial(csv.reader, delimiter=mark, skipinitialspace=True)
-    try:
-        if whole:
-            return list(reader(line + "\n" for line in lines))
-        return [next(reader([line]), []) for line in lines]
-    except csv.Error as error:
-        raise InputError(f"{label} is not a table: {error}. Check that it is whole.") from None
-
-
-def check_unpacked_size(raw: bytes, label: str) -> None:
-    import zipfile
-
-    with zipfile.ZipFile(io.BytesIO(raw)) as archive:
-        if sum(member.file_size for member in archive.infolist()) > 8 * MOST_BYTES:
-            raise InputError(f"{label} unpacks to over 1 GiB. Check that it is the right file.")
-
-
-def _workbook(raw: bytes, label: str) -> list[Sheet]:
-    import warnings
-    import zipfile
-
-    from python_calamine import CalamineError, CalamineWorkbook
-
-    def guarded(read: Callable[[], Any]) -> Any:
-        try:
-            with warnings.catch_warnings(action="ignore", category=DeprecationWarning):
-                return read()
-        except (CalamineError, zipfile.BadZipFile, OSError):
-            raise InputError(
-                f"{label} is not a readable workbook. Export it again, or save it as CSV."
-            ) from None
-
-    if raw.startswith(b"PK"):
-        guarded(lambda: check_unpacked_size(raw, label))
-    book = guarded(lambda: CalamineWorkbook.from_filelike(io.BytesIO(raw)))
-
-    def load(name: str) -> Rows:
-        return guarded(lambda: book.get_sheet_by_name(name).to_python())
-
-    return [Sheet(label, name, partial(load, name)) for name in book.sheet_names]
-
-
 def parse_sheets(raw: bytes, label: str) -> Book:
     if not raw.strip():
         raise InputError(f"{label} is empty. Export it again.")
-    if raw.startswith(_WORKBOOKS):
-        sheets = _workbook(raw, label)
+    if raw.startswith(STARTS):
+        loaders = read_workbook(raw, label)
     else:
-        sheets = [Sheet(label, "", partial(split_text, decode(raw, label), label))]
-    return Book(label, hashlib.sha256(raw).hexdigest(), sheets)
+        loaders = {"": partial(split_text, decode(raw, label), label, MOST_CELLS)}
+    return Book(label, checksum(raw), [Sheet(label, name, load) for name, load in loaders.items()])
 
 
 def read_sheets(path: str | os.PathLike) -> Book:
     """Every sheet of a workbook, or the one of a text file, whatever the file is called."""
     return parse_sheets(read_bytes(path, MOST_BYTES), Path(path).name)
+
+
+def read_table_text(path: str | os.PathLike, most: int, remedy: str = "") -> str:
+    """A text file or, with tabs between its cells, the only sheet of a workbook that has any."""
+    raw = read_bytes(path, most, remedy)
+    if not raw.startswith(STARTS):
+        return decode(raw, str(path))
+    sheets = [sheet for sheet in parse_sheets(raw, str(path)).sheets if sheet.rows]
+    if len(sheets) != 1:
+        raise InputError(
+            f"{path} has {len(sheets)} sheets with data. Save the one to use as a file of its own."
+        )
+    rows = map(sheets[0].text, range(len(sheets[0].rows)))
+    return "".join("\t".join(" ".join(cell.split()) for cell in row) + "\n" for row in rows)

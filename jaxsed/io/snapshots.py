@@ -1,6 +1,5 @@
 """Snapshots as rows of numbers, read in blocks from an array or a file."""
 
-import hashlib
 import math
 import os
 from contextlib import suppress
@@ -13,6 +12,7 @@ from numpy.typing import NDArray
 
 from jaxsed._core.errors import InputError
 from jaxsed.io.arrays import read_numbers
+from jaxsed.io.checksums import checksum
 
 MOST_SNAPSHOTS, MOST_FEATURES = 2**26, 2**24
 
@@ -57,10 +57,7 @@ class Snapshots:
         return block
 
     def checksums(self) -> dict[str, str]:
-        if self.path is None:
-            return {}
-        with self.path.open("rb") as file:
-            return {self.path.name: hashlib.file_digest(file, "sha256").hexdigest()}
+        return {} if self.path is None else {self.path.name: checksum(self.path)}
 
 
 def _dataset(path: Path, name: str | None) -> h5py.Dataset:

@@ -3,14 +3,12 @@
 import glob
 import os
 import tarfile
-import zipfile
-import zlib
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path, PurePosixPath
 
 from jaxsed._core.errors import InputError
+from jaxsed.io.text import DAMAGE, open_zip, reading
 
 Source = str | os.PathLike | Iterable[str | os.PathLike]
 Wanted = Callable[[str], bool]
@@ -62,29 +60,18 @@ def files(source: Source, wanted: Wanted) -> Iterator[File]:
     found: dict[Path, None] = {}
     spellings: dict[Path, Path] = {}  # one for each folder, however it was reached
     for given in paths_of(source):
-        with _reading(given):
+        with reading(given):
             for path in _expand(given, wanted, budget):
                 if path.parent not in spellings:
                     real = path.parent.resolve()
                     spellings[path.parent] = spellings.setdefault(real, path.parent)
                 found[spellings[path.parent] / path.name] = None
     for path in found:
-        with _reading(path):
+        with reading(path):
             if _is_archive(path.name):
                 yield from _unpack(path, wanted, budget)
             else:
                 yield File(path.parent.as_posix(), path.name, path.read_bytes())
-
-
-@contextmanager
-def _reading(path: Path) -> Iterator[None]:
-    try:
-        yield
-    except OSError as error:
-        raise InputError(
-            f"{error.filename or path} cannot be read: {error.strerror or error}. "
-            "Check the path and its permissions."
-        ) from None
 
 
 def _is_archive(name: str) -> bool:
@@ -163,7 +150,7 @@ def _unpack(path: Path, wanted: Wanted, budget: _Budget) -> Iterator[File]:
     with path.open("rb") as stream:
         try:
             if path.suffix.lower() == ".zip":
-                with zipfile.ZipFile(stream) as zipped:
+                with open_zip(stream) as zipped:
                     listed = zipped.infolist()
                     members = [admit(i.filename, i.file_size, not i.is_dir()) for i in listed]
                     for info, member in zip(listed, members, strict=True):
@@ -177,7 +164,7 @@ def _unpack(path: Path, wanted: Wanted, budget: _Budget) -> Iterator[File]:
                         if member and (content := tarred.extractfile(entry)):
                             yield _member(path, member, content.read())
                     _check_end(tarred)
-        except (zipfile.BadZipFile, tarfile.TarError, zlib.error, EOFError, OSError):
+        except (*DAMAGE, tarfile.TarError, OSError, UnicodeError):
             raise InputError(
                 f"{path} is truncated or damaged, or is not an archive. Copy or download it again."
             ) from None

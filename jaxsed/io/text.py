@@ -1,44 +1,129 @@
-"""Bytes to text, for every reader of text files."""
+"""Files as streams, bytes and text, for every reader."""
 
 import gzip
+import lzma
+import math
 import os
+import re
+import zipfile
 import zlib
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
+from typing import IO, Any
 
 from jaxsed._core.errors import InputError
 
+#: What unpacking a damaged file raises.
+DAMAGE = (gzip.BadGzipFile, zipfile.BadZipFile, zlib.error, lzma.LZMAError, EOFError)
+ZIP = b"PK\x03\x04"
+#: The first of these in which the bytes are text is taken.
+_ENCODINGS = ("ascii", "utf_8", "utf_16", "cp1252", "cp932", "latin_1", "utf_16_le")
+_CONTROL = re.compile(r"[\0-\x08\x0e-\x19]")
+_AT_ONCE = 2**25
 
-def read_bytes(path: str | os.PathLike, most: int) -> bytes:
-    """A file of at most ``most`` bytes, unpacked if it is gzipped."""
-    file = Path(path)
+
+def open_zip(stream: IO[bytes]) -> zipfile.ZipFile:
+    """Only plain and deflated members, since the others cannot be unpacked a piece at a time."""
     try:
-        if file.exists() and not file.is_file():
-            raise InputError(f"{path} is not a regular file. Give the data file itself.")
-        with file.open("rb") as stream:
-            packed = stream.peek(2)[:2] == b"\x1f\x8b"
-            raw = (gzip.GzipFile(fileobj=stream) if packed else stream).read(most + 1)
-    except (gzip.BadGzipFile, EOFError, zlib.error):
+        archive = zipfile.ZipFile(stream)
+    except (ValueError, NotImplementedError) as error:
+        raise zipfile.BadZipFile(error) from None
+    for member in archive.infolist():
+        if member.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED):
+            raise NotImplementedError("compression method")
+    return archive
+
+
+@contextmanager
+def reading(path: object) -> Iterator[None]:
+    """Says why a file cannot be read."""
+    try:
+        yield
+    except DAMAGE:
         raise InputError(f"{path} is truncated or damaged. Copy or download it again.") from None
     except OSError as error:
         raise InputError(
-            f"{path} cannot be read: {error.strerror or error}. Check the path and its permissions."
+            f"{error.filename or path} cannot be read: {error.strerror or error}. "
+            "Check the path and its permissions."
         ) from None
-    if len(raw) > most:
-        raise InputError(
-            f"{path} is over the limit of {most / 2**20:g} MiB. Check that it is the right file."
-        )
-    return raw
+
+
+def _unpacked(stream: Any, path: Path) -> Any:
+    start = stream.peek(4)[:4]
+    if start.startswith(b"\x1f\x8b"):
+        return gzip.GzipFile(fileobj=stream)
+    if start == ZIP:
+        try:
+            archive = open_zip(stream)
+            names = [
+                n for n in archive.namelist() if not n.startswith("__MACOSX") and n[-1:] != "/"
+            ]
+            if len(names) == 1:
+                return archive.open(names[0])
+        except (RuntimeError, UnicodeError):
+            raise InputError(
+                f"{path} is encrypted, or packed by an unusual method. Unpack it first."
+            ) from None
+        stream.seek(0)
+    return stream
+
+
+@contextmanager
+def opened(path: str | os.PathLike) -> Iterator[IO[bytes]]:
+    """Unpacked, if it is gzipped or the only file in a zip."""
+    file = Path(path)
+    with reading(path):
+        if file.exists() and not file.is_file():
+            raise InputError(f"{path} is not a regular file. Give the data file itself.")
+        with file.open("rb") as stream:
+            yield _unpacked(stream, file)
+
+
+def read_bytes(path: str | os.PathLike, most: int, remedy: str = "") -> bytes:
+    """What `opened` gives, if that is at most ``most`` bytes. A larger file is never held."""
+    with opened(path) as stream:
+        raw = stream.read(min(most, _AT_ONCE))
+        if not stream.read(1):
+            return raw
+        stream.seek(most)
+        if stream.read(1):
+            raise InputError(
+                f"{path} is over the limit of {most / 2**20:g} MiB. "
+                f"{remedy or 'Check that it is the right file.'}"
+            )
+        stream.seek(0)
+        return stream.read(most)
+
+
+def _rank(match: Any) -> tuple[bool, float]:
+    """The library's own ranking is made for prose, and takes a table with a µ for Japanese."""
+    place = min(map(_ENCODINGS.index, match.could_be_from_charset))
+    kana = _ENCODINGS[place] == "cp1252" and any(lead in match.raw for lead in b"\x82\x83")
+    start = str(match)[:512].rstrip("\0")
+    return 20 * len(_CONTROL.findall(start)) > len(start) + 20, place + 1.5 * kana
 
 
 def decode(raw: bytes, name: str) -> str:
-    """The text of a file as instruments, Windows editors and spreadsheets save it."""
+    """The text of a file as instruments, Windows editors and spreadsheets save it.
+
+    Lines end with a line feed. A byte-order mark, DOS's Ctrl-Z and the NULs that an interrupted
+    write leaves at the end are dropped.
+    """
     from charset_normalizer import from_bytes
 
-    encodings = ["utf_8", "utf_16", "utf_16_le", "cp1252", "cp932"]
-    match = from_bytes(raw, cp_isolation=encodings, steps=50).best()
-    if match is None:
+    options: Any = {"steps": 1, "threshold": math.inf, "preemptive_behaviour": False}
+    match = min(from_bytes(raw, cp_isolation=list(_ENCODINGS), **options), key=_rank, default=None)
+    if match is None or _rank(match)[0]:
         raise InputError(
             f"{name} is not a text file. Give the file as the instrument wrote it, "
             "or save it as plain text."
         )
-    return str(match)
+    text = str(match).lstrip("\ufeff").rstrip("\x1a\0")
+    if "\r" in text:
+        text = text.replace("\r\r\n", "\n").replace("\r\n", "\n").replace("\r", "\n")
+    return text
+
+
+def read_text(path: str | os.PathLike, most: int, remedy: str = "") -> str:
+    return decode(read_bytes(path, most, remedy), str(path))

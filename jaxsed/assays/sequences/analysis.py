@@ -1,6 +1,5 @@
 """Mass, hydropathy and the longest disordered stretch of each sequence."""
 
-import hashlib
 import os
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict
@@ -15,6 +14,7 @@ from jaxsed.assays.sequences.result import SequenceResult
 from jaxsed.assays.sequences.tags import tag_lengths
 from jaxsed.assays.series import listed
 from jaxsed.io import fasta
+from jaxsed.io.checksums import checksum
 from jaxsed.io.result import provenance
 from jaxsed.kernels.composition import hydropathy, protein_mass
 from jaxsed.settings.crystal import Sequences
@@ -72,7 +72,7 @@ def sequence(source: str | os.PathLike | Mapping[str, str], **options: Any) -> S
     label, checksums = "", {}
     if not isinstance(source, Mapping) and os.path.isfile(source):  # noqa: PTH113  (never raises)
         label = Path(source).name
-        checksums[label] = hashlib.sha256(Path(source).read_bytes()).hexdigest()
+        checksums[label] = checksum(source)
     try:
         rows, in_stretch = variables(records, [settings.tag] * len(records))
     except InputError as error:

@@ -1,9 +1,7 @@
 """The zip that UNICORN 6 and 7 export, as the sheet that they would export as text."""
 
-import hashlib
 import io
 import zipfile
-import zlib
 from itertools import zip_longest
 from typing import Any
 from xml.etree import ElementTree
@@ -11,7 +9,9 @@ from xml.etree import ElementTree
 import numpy as np
 
 from jaxsed._core.errors import InputError
+from jaxsed.io.checksums import checksum
 from jaxsed.io.sheets import MOST_BYTES, Book, Sheet
+from jaxsed.io.text import DAMAGE, open_zip
 
 _END_RECORD, _END_RECORD_BYTES = b"PK\x05\x06", 22
 #: A serialised .NET array: a header that ends with its length and its type, then the values.
@@ -23,7 +23,7 @@ def _member(archive: zipfile.ZipFile, ending: str) -> bytes:
         if member.filename.lower().removesuffix(".zip").endswith(ending.lower()):
             if member.file_size > MOST_BYTES:
                 raise ValueError(f"{ending} is too large")
-            return archive.read(member)
+            return archive.open(member).read(member.file_size + 1)
     raise KeyError(ending)
 
 
@@ -41,7 +41,7 @@ def _columns(archive: zipfile.ZipFile) -> list[list[Any]]:
     for curve in root.findall("Curves/Curve[@CurveDataType='UV']")[:20]:
         nested = _member(archive, curve.findtext(".//BinaryCurvePointsFileName") or "?")
         end = nested.rindex(_END_RECORD) + _END_RECORD_BYTES  # zero bytes follow
-        with zipfile.ZipFile(io.BytesIO(nested[:end])) as points:
+        with open_zip(io.BytesIO(nested[:end])) as points:
             if any(name.endswith("Volumes") for name in points.namelist()):
                 columns.append([curve.findtext("Name", ""), "ml", *_floats(points, "Volumes")])
                 unit = curve.findtext("AmplitudeUnit", "mAU")
@@ -65,11 +65,10 @@ def read(raw: bytes, label: str) -> Book | None:
     if not raw.startswith(b"PK") or b"chrom.1.xml" not in raw[-(2**18) :].lower():
         return None
     try:
-        with zipfile.ZipFile(io.BytesIO(raw)) as archive:
+        with open_zip(io.BytesIO(raw)) as archive:
             rows = list(zip_longest(*_columns(archive), fillvalue=""))
     except (
-        zipfile.BadZipFile,
-        zlib.error,
+        *DAMAGE,
         ElementTree.ParseError,
         KeyError,
         ValueError,
@@ -78,4 +77,4 @@ def read(raw: bytes, label: str) -> Book | None:
         raise InputError(
             f"{label} is not a whole UNICORN export. Export it again, or export its curves as text."
         ) from None
-    return Book(label, hashlib.sha256(raw).hexdigest(), [Sheet(label, "", lambda: rows)])
+    return Book(label, checksum(raw), [Sheet(label, "", lambda: rows)])

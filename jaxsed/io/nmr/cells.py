@@ -1,12 +1,11 @@
 """The lines of a table of residues, cut into cells, and which of them hold data."""
 
-import csv
 import re
 from collections import Counter
 from typing import NamedTuple
 
-from jaxsed._core.errors import InputError
 from jaxsed.io.columns import read_number
+from jaxsed.io.delimited import split_line
 from jaxsed.io.nmr.rows import residue_code, residue_number
 
 _COMMENT = re.compile(r"""^[\s"]*(?:[#%!]+|//)|\s(?:[#!]|%(?=\s)|//)(?!N/A|[A-Z/0]+[!?])""")
@@ -63,11 +62,11 @@ def _delimiter(lines: list[str]) -> str | None:
     return None
 
 
-def _split(text: str, delimiter: str | None) -> list[str]:
+def _split(text: str, delimiter: str | None, path: str) -> list[str]:
     if delimiter is None:
         cells = [cell.strip('"') for cell in text.split()]
     else:
-        cells = [cell.strip() for cell in next(csv.reader([text], delimiter=delimiter), [])]
+        cells = split_line(text, delimiter, path)
     while cells and not cells[-1]:
         cells.pop()
     return cells
@@ -127,10 +126,7 @@ def _lines(text: str, path: str) -> tuple[list[tuple[Line, bool]], bool]:
         else:
             parts.append(("" if _KEYWORDS.match(line) else line[: mark and mark.start()], False))
     delimiter = _delimiter([line for line, comment in parts if not comment])
-    try:
-        rows = [_split(line, delimiter) for line, _ in parts]
-    except csv.Error as error:
-        raise InputError(f"{path} is not a table ({error}). Check that it is the file.") from None
+    rows = [_split(line, delimiter, path) for line, _ in parts]
     data = [cell for k, cells in enumerate(rows) if not parts[k][1] for cell in cells]
     points = any(re.fullmatch(r"[-+]?\d*\.\d+(?:[eE].*)?", cell) for cell in data)
     found = []

@@ -1,6 +1,5 @@
 """Any file of NMR measurements, whatever its format, and the choice of one set from it."""
 
-import hashlib
 import math
 import os
 from collections import Counter
@@ -9,10 +8,11 @@ from pathlib import Path
 from typing import Any
 
 from jaxsed._core.errors import InputError
+from jaxsed.io import checksums
 from jaxsed.io.nmr import star, xplor
 from jaxsed.io.nmr.rows import Measurements, Row, bond_order, listed
 from jaxsed.io.nmr.table import read_table
-from jaxsed.io.text import decode, read_bytes
+from jaxsed.io.sheets import read_table_text
 
 MOST_BYTES = 16 * 2**20
 QUANTITIES = {"rdc": "RDCs", "pcs": "PCS", "pre": "PREs", "shift": "chemical shifts"}
@@ -88,11 +88,10 @@ def _parse(text: str, path: str, quantity: str, checksum: str) -> Measurements:
 
 
 def _load(path: str | os.PathLike) -> tuple[str, str]:
-    raw = read_bytes(path, MOST_BYTES)
-    text = "\n".join(decode(raw, str(path)).removeprefix("\ufeff").splitlines())
+    text = read_table_text(path, MOST_BYTES)
     if "\nATOM  " in text and not xplor.STATEMENT.search(text):
         raise InputError(f"{path} is a structure. Give the structure first, and then the data.")
-    return text, hashlib.sha256(raw).hexdigest()
+    return text, checksums.checksum(path)
 
 
 def read(path: str | os.PathLike, quantity: str) -> Measurements:

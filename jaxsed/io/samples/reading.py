@@ -1,6 +1,5 @@
 """A sample sheet from delimited text, a workbook, a FASTA file or a table in memory."""
 
-import hashlib
 import math
 import os
 from collections.abc import Collection, Mapping
@@ -11,6 +10,7 @@ import numpy as np
 
 from jaxsed._core.errors import InputError
 from jaxsed.io import fasta
+from jaxsed.io.checksums import checksum
 from jaxsed.io.samples import values
 from jaxsed.io.samples.layout import EXAMPLE, Layout, find_table
 from jaxsed.io.samples.titles import OPTIONS, ROLES, SOURCES, Title, key
@@ -95,8 +95,7 @@ def _open(table: Any) -> tuple[Book, Path]:
     if not fasta.is_fasta(file):
         return read_sheets(file), file.parent
     records = [("name", "sequence"), *fasta.read_sequences(file)]
-    checksum = hashlib.sha256(file.read_bytes()).hexdigest()
-    return Book(file.name, checksum, [Sheet(file.name, "", lambda: records)]), file.parent
+    return Book(file.name, checksum(file), [Sheet(file.name, "", lambda: records)]), file.parent
 
 
 def _check_titles(titles: list[Title], label: str, used: Collection[str]) -> None:

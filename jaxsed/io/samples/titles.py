@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Iterable
-from contextlib import suppress
 from typing import NamedTuple
 
 from jaxsed.io.samples.variables import VARIABLES
@@ -87,8 +86,6 @@ class Title(NamedTuple):
 
 
 def words(text: str) -> list[str]:
-    with suppress(UnicodeError):  # signs and subscripts, once a spreadsheet has garbled them
-        text = text.encode("cp1252").decode()
     plain = re.sub(r"\b(k?g|mg) ?(?:/|per )(mol|l)\b", r"\1\2", folded(text[:120]))
     return re.findall(r"[^\W_]+|%", plain)
 

@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 
 from jaxsed.io.atoms import Atoms
-from jaxsed.io.structures.files import opened
+from jaxsed.io.text import opened
 
 #: Such records come before the atoms, but mmCIF can only be parsed whole.
 _MOST_BYTES = 2**26
@@ -18,7 +18,7 @@ def stated_bonds(path: str | os.PathLike, atoms: Atoms) -> list[tuple[int, int]]
 
     if not Path(path).is_file():
         return []
-    with opened(Path(path)) as stream:
+    with opened(path) as stream:
         raw = stream.read(_MOST_BYTES)
     try:
         connections = gemmi.read_structure_string(raw, format=gemmi.CoorFormat.Detect).connections

@@ -1,9 +1,6 @@
 """One structure file: an index of its models, each of which is read when it is asked for."""
 
-import gzip
-import hashlib
 import io
-import zlib
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -12,50 +9,30 @@ from typing import IO
 import numpy as np
 
 from jaxsed._core.errors import InputError
+from jaxsed.io.checksums import checksum
 from jaxsed.io.structures import cif, pdb
 from jaxsed.io.structures.records import Frame, clean
-from jaxsed.io.text import decode
+from jaxsed.io.text import decode, opened, read_bytes
 
 _CHUNK = 2**22
 #: of one model, and of a file that has to be converted in memory
 MAX_BYTES = 2**29
-
-
-@contextmanager
-def opened(path: Path) -> Iterator[IO[bytes] | gzip.GzipFile]:
-    try:
-        if path.exists() and not path.is_file():
-            raise InputError(f"{path} is not a regular file. Give a PDB or mmCIF file.")
-        with path.open("rb") as stream:
-            packed = stream.peek(2)[:2] == b"\x1f\x8b"
-            yield gzip.GzipFile(fileobj=stream) if packed else stream
-    except (gzip.BadGzipFile, EOFError, zlib.error):
-        raise InputError(f"{path} is truncated or damaged. Copy or download it again.") from None
-    except OSError as error:
-        raise InputError(
-            f"{path} cannot be read: {error.strerror or error}. Check the path and its permissions."
-        ) from None
-
-
-def checksum(path: Path) -> str:
-    with opened(path), path.open("rb") as stream:
-        return hashlib.file_digest(stream, "sha256").hexdigest()
+_SMALLER = "Check that it is a structure, and save it as plain ASCII without its solvent."
 
 
 class StructureFile:
     def __init__(self, path: Path) -> None:
-        self.path, self.checksum = path, checksum(path)
+        self.path = path
         self.warnings: list[str] = []
         self._converted: bytes | None = None
         self._header = b""
         with self._stream() as stream:
             head = stream.read(2**16)
+        self.checksum = checksum(path)
         # Models are found by their byte offsets, which takes one byte a character and line feeds.
         if not head[:4].isascii() or b"\0" in head or b"\xa0" in head or b"\n" not in head:
-            text = decode(self._whole(), str(path)).removeprefix("\ufeff").replace("\r\n", "\n")
-            self._converted = (
-                text.replace("\r", "\n").replace("\xa0", " ").encode("ascii", "replace")
-            )
+            text = decode(self._whole(), str(path))
+            self._converted = text.replace("\xa0", " ").encode("ascii", "replace")
             head = self._converted[: 2**16]
         self._spans = self._index_cif() if cif.is_cif(head) else self._index_pdb()
         if not self._spans:
@@ -80,7 +57,7 @@ class StructureFile:
                 yield parse(self._header + raw, self.where(model))
 
     @contextmanager
-    def _stream(self) -> Iterator[IO[bytes] | gzip.GzipFile]:
+    def _stream(self) -> Iterator[IO[bytes]]:
         with opened(self.path) as stream:
             yield stream if self._converted is None else io.BytesIO(self._converted)
 
@@ -88,14 +65,11 @@ class StructureFile:
         if size > MAX_BYTES:
             raise InputError(
                 f"{self.path} has over {MAX_BYTES // 2**20} MiB that must be read at once. "
-                "Check that it is a structure, and save it as plain ASCII without its solvent."
+                f"{_SMALLER}"
             )
 
     def _whole(self) -> bytes:
-        with self._stream() as stream:
-            raw = stream.read(MAX_BYTES + 1)
-        self._check_size(len(raw))
-        return raw
+        return self._converted or read_bytes(self.path, MAX_BYTES, _SMALLER)
 
     def _chunks(self) -> Iterator[bytes]:
         with self._stream() as stream:

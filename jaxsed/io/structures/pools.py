@@ -1,6 +1,5 @@
 """Pools whose conformers stay on disk until they are asked for."""
 
-import hashlib
 import itertools
 import os
 from collections.abc import Iterator, Sequence
@@ -11,6 +10,7 @@ from numpy.typing import NDArray
 
 from jaxsed._core.errors import InputError
 from jaxsed.io.atoms import Atoms
+from jaxsed.io.checksums import checksum
 from jaxsed.io.structures import naming
 from jaxsed.io.structures.files import StructureFile
 from jaxsed.io.structures.records import Frame, clean
@@ -63,7 +63,7 @@ def summarise(paths: Sequence[Path], digests: Sequence[str]) -> tuple[str, dict[
     folder = Path(os.path.commonpath([path.absolute().parent for path in paths]))
     label = paths[0].name if len(paths) == 1 else folder.name
     if len(paths) > _LISTED:
-        joined = hashlib.sha256("".join(digests).encode()).hexdigest()
+        joined = checksum("".join(digests).encode())
         return label, {f"{len(paths)} files": joined}
     names = [path.absolute().relative_to(folder).as_posix() for path in paths]
     return label, dict(zip(names, digests, strict=True))

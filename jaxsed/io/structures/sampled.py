@@ -1,6 +1,5 @@
 """Pools that are stored as one structure and the torsion angles of each conformer."""
 
-import hashlib
 from collections.abc import Iterator, Mapping
 from dataclasses import fields
 from typing import Any
@@ -10,6 +9,7 @@ from numpy.typing import NDArray
 
 from jaxsed._core.linkages import group_motions
 from jaxsed.io.atoms import Atoms
+from jaxsed.io.checksums import checksum
 from jaxsed.io.structures.pools import StoredPool
 
 KIND = "ensemble sample"
@@ -45,7 +45,7 @@ class SampledPool(StoredPool):
         self._angles, self._start = values["angles_deg"], values["start_angles_deg"]
         self.count = len(self._angles)
         content = b"".join(array.tobytes() for array in (*self._model, self._angles))
-        self.checksums = {"sampled conformers": hashlib.sha256(content).hexdigest()}
+        self.checksums = {"sampled conformers": checksum(content)}
 
     def _build(self, indices: NDArray) -> NDArray:
         xyz, groups, parents, bonds = self._model

@@ -11,7 +11,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from jaxsed._core.errors import InputError
-from jaxsed.io.structures.files import StructureFile, checksum
+from jaxsed.io.checksums import checksum
+from jaxsed.io.structures.files import StructureFile
 from jaxsed.io.structures.pools import StoredPool, summarise
 from jaxsed.io.structures.records import Record, clean
 
