@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from jaxsed._core.errors import InputError
-from jaxsed.io import beckman, identify, store
+from jaxsed.io import beckman, store
 from jaxsed.io.folder import Content, add_files, write_folder
 from jaxsed.io.result import Result
 from jaxsed.io.scans import Scans
@@ -19,6 +19,7 @@ _KINDS = {
     "batch": "jaxsed.batch.result:BatchResult",
     "sv fit": "jaxsed.sv.result:VelocityResult",
     "sv isotherm": "jaxsed.sv.binding.result:IsothermResult",
+    "sv reaction": "jaxsed.sv.direct.result:ReactionResult",
     "sv design": "jaxsed.auc.design:VelocityDesignResult",
     "se design": "jaxsed.auc.design:EquilibriumDesignResult",
     "se fit": "jaxsed.se.result:EquilibriumResult",
@@ -109,7 +110,9 @@ def load(folder: str | os.PathLike) -> Any:
 def info(path: str | os.PathLike) -> dict[str, Any]:
     """What an input or a result holds: its ``kind``, its ``count`` of scans, and more."""
     if not store.is_result(path):
-        return identify.describe(path)
+        from jaxsed.io.identify import describe
+
+        return describe(path)
     result = load(path)
     arrays = {name for name, value in vars(result).items() if isinstance(value, np.ndarray)}
     short = {name: v for name, v in result.summary().items() if name not in arrays}
