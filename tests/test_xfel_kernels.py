@@ -63,6 +63,12 @@ def test_shot_noise_is_poisson(mean):
     assert wrong.mean() < 1e-3
 
 
+def test_the_rarest_draw_is_no_spike():
+    means = np.geomspace(1e-6, 10, 20_000, dtype=np.float32)
+    found = jax.jit(diffraction.poisson_quantile)(np.full_like(means, 1 - 2**-24), means)
+    assert (found <= stats.poisson.isf(2**-24, means)).all()
+
+
 def test_slices_are_scipys_interpolation():
     volume, q = RANDOM.random((15, 15, 15)), 35 * Q
     wanted = ndimage.map_coordinates(volume, np.moveaxis(q @ TURNS, -1, 0) + 7, order=1)

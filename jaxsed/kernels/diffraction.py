@@ -12,7 +12,6 @@ import math
 import jax
 import jax.numpy as jnp
 from jax import lax
-from jax.scipy.special import ndtri
 from jaxtyping import Array, Complex, Float, Int
 
 from jaxsed._core.blocking import on_cpu
@@ -20,7 +19,7 @@ from jaxsed.kernels.ewald import interpolate, slice_coordinates
 
 _HIGHEST = lax.Precision.HIGHEST
 #: Up to this mean the Poisson distribution is summed, in this many terms.
-_SUMMED_MEAN, _TERMS = 10, 32
+_SUMMED_MEAN, _TERMS = 10, 30
 
 
 def form_factors(
@@ -121,14 +120,15 @@ def poisson_quantile(share: Float[Array, "*shape"], mean: Float[Array, "*shape"]
 
     Large means take the asymptotic series about the normal quantile.
     """
-    term = jnp.exp(-mean)
-    left, summed = share - term, jnp.zeros_like(mean)
+    # The upper tail is summed, a little short so that rounding leaves nothing at its end.
+    left = (share - 1) - jnp.expm1(-mean) * (1 - 2e-6)
+    term, summed = jnp.exp(-mean), jnp.zeros_like(mean)
     for count in range(1, _TERMS):
-        # Once the terms vanish, what is left is rounding.
-        summed += (left > 0) & (term > 1e-7)
+        summed = jnp.where(left > 0, count, summed)
         term *= mean * (1 / count)
         left -= term
-    w, root = ndtri(share), jnp.sqrt(jnp.maximum(mean, _SUMMED_MEAN))
+    w = math.sqrt(2) * lax.erf_inv(2 * share - 1)
+    root = jnp.sqrt(jnp.maximum(mean, _SUMMED_MEAN))
     square = w * w
     tail = (-8 / 405 + square * (7 / 810 + square / 270)) / root - w * (1 / 36 + square / 72)
     series = jnp.floor(mean + root * w + (1 / 3 + square / 6) + tail / root)

@@ -86,10 +86,11 @@ def refine_poses(
 
     def step(_: int, poses: Array) -> Array:
         points = [axis + len(volume) // 2 for axis in slice_coordinates(poses, q)]
-        nearest = finished(_flat(volume.shape, [axis + 0.5 for axis in points], 0))
-        mean, turns = finished(
-            (baseline * interpolate(volume, points), [_take(rate, nearest) for rate in rates])
+        nearest = _flat(volume.shape, [axis + 0.5 for axis in points], 0)
+        contrast, turns = finished(
+            (interpolate(volume, points), [_take(rate, nearest) for rate in rates])
         )
+        mean = baseline * contrast
         total = mean.sum(-1, keepdims=True)
         drift = jnp.stack([jnp.sum(mean * turn, -1) for turn in turns], -1) / total
         slope = jnp.stack([jnp.sum(counts * turn, -1) for turn in turns], -1) - photons * drift

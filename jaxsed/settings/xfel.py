@@ -148,7 +148,7 @@ class XfelOrient(Settings):
         None,
         number(1, 1e12),
         "N",
-        "A frame with fewer is blank. Default: a twentieth of a typical hit's.",
+        "A frame with fewer above the background is blank. Default: 5% of a typical hit's.",
     )
     seed: int = _seed()
 

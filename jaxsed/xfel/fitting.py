@@ -59,7 +59,7 @@ def place_all(
     least = middle + np.median(own.variance) / 4
 
     def outlying(frames: NDArray, placed: Placed) -> NDArray:
-        poor = placed.misfit > np.maximum(middle + 8 * np.hypot(spread, placed.error), least)
+        poor = placed.misfit > np.maximum(middle + 5 * np.hypot(spread, placed.error), least)
         # A bright frame without speckles, as of a droplet, gains nothing from any slice.
         expected = gain * survey.totals[frames]
         return poor | ((expected > 50) & (placed.scores.max(0) < 0.05 * expected))

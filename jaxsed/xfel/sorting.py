@@ -108,6 +108,15 @@ def _separation(coordinates: NDArray, labels: NDArray) -> float | None:
     return min(found, default=None)
 
 
+def _follows_brightness(coordinate: NDArray, totals: NDArray, labels: NDArray) -> bool:
+    """Within a state whose photons vary by more than a change of shape would explain."""
+    for own in (labels == label for label in np.flatnonzero(np.bincount(labels) >= 50)):
+        levels = np.log(totals[own])
+        if levels.std() > 0.15 and abs(np.corrcoef(coordinate[own], levels)[0, 1]) > 0.5:
+            return True
+    return False
+
+
 def _by_likelihood(data: Survey, progress: Progress) -> SortResult:
     wanted, random = data.settings.states, np.random.default_rng(data.settings.seed)
     cells = data.cells(OVERSAMPLING, SPECKLES)
@@ -116,7 +125,8 @@ def _by_likelihood(data: Survey, progress: Progress) -> SortResult:
     mixture, fits = _grow(fitting.fit_one(counts, cells, random), wanted, progress)
     groups, positions = _groups(mixture)
     supported = max(fit["volumes"] for fit in fits if fit["supported"])
-    kind = "one" if supported == 1 else "discrete" if groups.max() else "continuum"
+    apart = groups.max() + 1 == len(groups)
+    kind = "one" if supported == 1 else "discrete" if apart else "continuum"
     set_aside, priors = data.set_aside.copy(), np.log(mixture.weights.mean(1) + 1e-9)
     coordinates = np.full((len(set_aside), positions.shape[1]), np.nan, np.float32)
     volumes, explained = np.zeros(len(set_aside), int), None
@@ -138,6 +148,11 @@ def _by_likelihood(data: Survey, progress: Progress) -> SortResult:
             kind, f"{groups.max() + 1} states"
         )
         warnings.append(f"{wanted} states were asked for, and the data show {shown}.")
+    if kind != "one" and _follows_brightness(coordinates[kept, 0], data.totals[kept], labels):
+        warnings.append(
+            "The coordinate follows the frames' brightness, as it would over a background that is "
+            "not allowed for. Give --background, or leave the blank frames in."
+        )
     if (explained or 0) < fitting.LEAST_EXPLAINED:
         failures.append(
             f"The volumes explain only {explained:.0%} of the speckles' variance, so the labels "

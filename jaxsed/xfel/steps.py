@@ -76,10 +76,19 @@ def estimate(sums: Sums) -> Model:
     return Model(volume, ewald.turning_rates(volume))
 
 
+def _slices(volume: Volume, poses: Array, band: Band) -> Array:
+    """Finished before any other arithmetic, or XLA writes out each of the eight corners."""
+    return finished(ewald.sample_slices(volume, poses, band.q))
+
+
+def _levels(contrast: Array, band: Band) -> Array:
+    return jnp.matmul(contrast, band.baseline / band.baseline.sum(), precision=_HIGHEST)
+
+
 def _grid_scores(volume: Volume, grid: Array, counts: Counts, band: Band) -> Array:
     """[frame, rotation] log-likelihoods: the E step of a GTM whose map is the volume."""
     contrast = ewald.sample_slices(volume, finished(rotations.quaternion_to_matrix(grid)), band.q)
-    totals = jnp.matmul(contrast, band.baseline / band.baseline.sum(), precision=_HIGHEST)
+    totals = _levels(contrast, band)
     return jnp.einsum("fc,rc->fr", counts, jnp.log(contrast / totals[:, None]), precision=_HIGHEST)
 
 
@@ -120,8 +129,7 @@ def _refined(model: Model, poses: Array, counts: Array, band: Band, steps: int) 
 
 
 def _scores(model: Model, poses: Array, counts: Array, band: Band) -> Array:
-    contrast = ewald.sample_slices(model.volume, finished(poses), band.q)
-    return ewald.log_likelihood(counts, contrast, band.baseline)
+    return ewald.log_likelihood(counts, _slices(model.volume, finished(poses), band), band.baseline)
 
 
 def _best(poses: Array, scores: Array) -> Poses:
@@ -137,18 +145,15 @@ def better_twin(model: Model, poses: Poses, counts: Counts, band: Band) -> Poses
 @jax.jit
 def slice_levels(volume: Volume, poses: Poses, band: Band) -> Array:
     """The photons that each pose sends to the cells, relative to a mean pose."""
-    return (
-        jnp.sum(band.baseline * ewald.sample_slices(volume, poses, band.q), 1) / band.baseline.sum()
-    )
+    return _levels(_slices(volume, poses, band), band)
 
 
 @jax.jit
 def polish(model: Model, poses: Poses, counts: Counts, band: Band) -> tuple[Poses, Array, Array]:
     """The best pose near each given one, its log-likelihood, and its `slice_levels`."""
     poses = _refined(model, poses, counts, band, 2)
-    contrast = finished(ewald.sample_slices(model.volume, poses, band.q))
-    levels = jnp.sum(band.baseline * contrast, 1) / band.baseline.sum()
-    return poses, ewald.log_likelihood(counts, contrast, band.baseline), levels
+    contrast = _slices(model.volume, poses, band)
+    return poses, ewald.log_likelihood(counts, contrast, band.baseline), _levels(contrast, band)
 
 
 @jax.jit
@@ -176,7 +181,7 @@ def search(
 @jax.jit
 def shares(volume: Volume, poses: Poses, band: Band) -> Counts:
     """The share of a frame's photons that each cell should get."""
-    mean = finished(band.baseline * ewald.sample_slices(volume, poses, band.q))
+    mean = band.baseline * _slices(volume, poses, band)
     return mean / mean.sum(1, keepdims=True)
 
 
