@@ -59,4 +59,4 @@ def test_mistakes_name_the_choices(fit):
 def test_text_stays_text(fit):
     assert "<b>" not in dataclasses.replace(fit, label="<b>x")._repr_html_()
     outlook = jaxsed.crystal.predict({"name": ["=1+1", "NA"], "MW": [25, 50]})
-    assert list(outlook.frame("samples")["name"]) == ["=1+1", "NA"]
+    assert list(outlook.frame("outlooks")["name"]) == ["=1+1", "NA"]

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from jaxsed.auc.result import Row
 from jaxsed.io.result import Result, provenance
-from jaxsed.io.tables import Table, format_rows
+from jaxsed.io.tables import Table
 from jaxsed.settings.design import Design
 
 if TYPE_CHECKING:
@@ -69,9 +69,8 @@ class DesignResult(Result):
         scans = {f"signal_{k}": signal for k, signal in enumerate(self.signals)}
         return {"expected_scans": {"radius_cm": self.radii_cm} | scans}
 
-    def files(self) -> dict[str, str]:
-        rows = {"errors.csv": self.error_rows, "curves.csv": self.curve_rows}
-        return super().files() | {name: format_rows(own, own[0]) for name, own in rows.items()}
+    def listings(self) -> dict[str, list[Row]]:
+        return {"errors": self.error_rows, "curves": self.curve_rows}
 
     def summary(self) -> dict[str, Any]:
         values = super().summary()

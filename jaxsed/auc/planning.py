@@ -20,7 +20,7 @@ from jaxsed.solvers.nonnegative import positive_solver
 #: The width of the prior of a parameter that is taken as known.
 KNOWN = 1e-9
 STEEPEST_FRINGES_PER_CM = 75.0
-_STEPS, _FIRST_STRIDE = 36, 0.12  # a stride is a change in the logarithm
+_STEPS, _FIRST_STRIDE = 24, 0.15  # a stride is a change in the logarithm
 
 
 class Forecast(NamedTuple):

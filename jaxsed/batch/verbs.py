@@ -7,6 +7,7 @@ from pathlib import Path
 
 from jaxsed.batch.verb import Input, Verb
 from jaxsed.settings import assays, cryoem, crystal, design, ensemble, nmr, pools, saxs, se, xfel
+from jaxsed.settings.direct import ReactionFit
 from jaxsed.settings.isotherm import IsothermFit
 from jaxsed.settings.manifold import Embedding
 from jaxsed.settings.scans import EquilibriumChoice, ScanChoice
@@ -41,6 +42,11 @@ _SERIES = Input(
     "A table with a row for each sample. Columns: 'A (uM)' and 'B (uM)', or 'c (uM)' for monomer "
     "and dimer; then 'result', the folder of its sv fit, or 'sw', 'reaction_s' and "
     "'reaction_fraction'.",
+)
+_SCAN_SERIES = Input(
+    "table",
+    "A table with a row for each sample. Columns: 'A (uM)' and 'B (uM)', or 'c (uM)' for monomer "
+    "and dimer; then 'scans', the folder of its scans or of its sv fit, and perhaps 'cell'.",
 )
 _PAIRS = Input(
     "inputs", "Pairs of files, or folders of predictions.", many=True, metavar="MATRIX DATA..."
@@ -90,6 +96,13 @@ _ALL = (
         "Fit K_D and the s of the complex to a concentration series.",
         (_SERIES,),
         (IsothermFit,),
+        headline=("kd_um", "s_ab"),
+    ),
+    Verb(
+        "sv reaction",
+        "Fit K_D, s and mass directly to all scans of a concentration series.",
+        (_SCAN_SERIES,),
+        (ReactionFit, ScanChoice),
         headline=("kd_um", "s_ab"),
     ),
     Verb(

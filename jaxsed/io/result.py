@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any, ClassVar
 import numpy as np
 
 from jaxsed._core.errors import InputError
-from jaxsed.io.tables import Table, data_frame, format_table, parse_rows
+from jaxsed.io.tables import Table, data_frame, format_rows, format_table, parse_rows
 
 if TYPE_CHECKING:
     from pandas import DataFrame
@@ -39,9 +39,15 @@ class Result:
         """The CSV tables, by name."""
         return {}
 
+    def listings(self) -> dict[str, list[dict[str, Any]]]:
+        """The CSV tables that hold text too, as rows."""
+        return {}
+
     def files(self) -> dict[str, Any]:
         """As text or bytes, the files of its folder, besides the report."""
-        return {f"{name}.csv": format_table(table) for name, table in self.tables().items()}
+        texts = {name: format_table(table) for name, table in self.tables().items()}
+        texts |= {name: format_rows(own, own[0]) for name, own in self.listings().items() if own}
+        return {f"{name}.csv": text for name, text in texts.items()}
 
     def stored(self) -> dict[str, Any]:
         """What result.h5 keeps: every field that is not marked ``transient``."""
@@ -60,6 +66,8 @@ class Result:
         name, tables = name.removesuffix(".csv"), self.tables()
         if name in tables:
             return data_frame(tables[name])
+        if rows := self.listings().get(name):
+            return parse_rows(format_rows(rows, rows[0]))
         files = {own[:-4]: text for own, text in self.files().items() if own.endswith(".csv")}
         if name not in files:
             raise InputError(f"This result has the tables {', '.join(files)}, not {name!r}.")

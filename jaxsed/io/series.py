@@ -12,7 +12,7 @@ from jaxsed.io.checksums import checksum
 from jaxsed.io.columns import read_columns, read_number
 from jaxsed.io.delimited import split_line
 from jaxsed.io.sheets import read_table_text
-from jaxsed.io.titles import CONCENTRATIONS, UNIT, Title, is_header, read_titles, scale
+from jaxsed.io.titles import CONCENTRATIONS, TEXTS, UNIT, Title, is_header, read_titles, scale
 from jaxsed.settings.isotherm import folded
 
 MOST_ROWS = 500
@@ -56,9 +56,9 @@ def _value(cell: Any, title: Title, unit: str | None) -> Any:
 def _row(where: str, titles: list[Title], cells: Sequence[Any], unit: str | None) -> Row:
     values = {}
     for title, cell in zip(titles, cells, strict=False):
-        if title.name == "result":
-            if cell and cell == cell:
-                values["result"] = cell
+        if title.name in TEXTS:
+            if cell and not (isinstance(cell, float) and math.isnan(cell)):
+                values[title.name] = cell
         elif title.name:
             try:
                 value = _value(cell, title, unit)
@@ -107,7 +107,7 @@ def _check_marks(titles: list[Title], lines: list[tuple[str, Sequence[str]]]) ->
         (where, found[0])
         for where, cells in lines
         for title, cell in zip(titles, cells, strict=False)
-        if title.name not in ("", "result") and (found := re.search(r"[.,]?\d[\d.,]*", cell))
+        if title.name not in ("", *TEXTS) and (found := re.search(r"[.,]?\d[\d.,]*", cell))
     ]
     clear = "".join(digits for _, digits in numbers if not _THOUSANDS.fullmatch(digits))
     pointed = any("." in digits for _, digits in numbers)

@@ -7,6 +7,8 @@ from jaxsed._core.errors import InputError
 from jaxsed.settings.isotherm import MEASURES, MICROMOLAR, folded
 
 CONCENTRATIONS = ("a_um", "b_um")
+#: Columns that hold text.
+TEXTS = ("result", "scans", "cell")
 UNIT = r"[mun]?g/[mu]?l|[pnum]?mol/l|[pnum]?m|%|s|svedbergs?|od|au|fringes|counts"
 
 _AMOUNT = r"(?:c|conc|concentration|loading|total|tot|protein|of|0)"
@@ -24,6 +26,8 @@ _NAMES = {
     "undisturbed_signal": rf"{_SLOW}{_SIZE}|{_SIZE}{_SLOW}",
     "signal": r"(?:total|loading)?signal",
     "dilution": r"dilution",
+    "scans": r"scans|scan(?:folder|dir|path|files?)",
+    "cell": r"cell",
     "result": r"(?:sv|cs)?(?:fit|result|folder|directory|dir|path)s?(?:folder|dir|path)?",
 }
 _ERROR = r"(?:err|errors?|sd|std|stdev|stddev|stderr|se|sem|sigma|uncertainty)"
@@ -74,7 +78,7 @@ def read_titles(source: str, header: list[str], *, strict: bool = True) -> list[
 
 def is_header(titles: list[Title]) -> bool:
     names = {title.name for title in titles}
-    return "a_um" in names and not names.isdisjoint({*MEASURES, "reaction_signal", "result"})
+    return "a_um" in names and bool(names & {*MEASURES, "reaction_signal", "result", "scans"})
 
 
 def scale(name: str, stated: str, usual: str | None) -> float:

@@ -31,13 +31,34 @@ def _unit(value: Any) -> str:
 
 
 @dataclass(frozen=True, kw_only=True)
-class IsothermFit(Settings):
-    """Options of `jaxsed.sv.isotherm`. K_D and each s are fixed if given, and fitted if not."""
+class Binding(Settings):
+    """What every fit of a concentration series takes."""
 
     s_a: float | None = option(None, check_s, "S", "Fix the s of A, or of the monomer.")
     s_b: float | None = option(None, check_s, "S", "Fix the s of B.")
     s_ab: float | None = option(None, check_s, "S", "Fix the s of the complex or the dimer.")
     kd_um: float | None = option(None, check_kd, "UM", "Fix K_D, micromolar.")
+    signal_per_um: tuple[float, ...] = ()
+    unit: str | None = option(
+        None, _unit, "pM|nM|uM|mM|M", "Of concentrations that state no unit. Default: uM."
+    )
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        for name in ("s_a", "s_b"):
+            if self.s_ab and self.s_ab <= (getattr(self, name) or 0):
+                raise InputError(
+                    f"--s-ab must exceed {flag_name(name)}: the theory needs the complex to be "
+                    "the fastest species."
+                )
+        if self.signal_per_um and not any(self.signal_per_um):
+            raise InputError("--signal-per-um: at least one component needs a signal above 0.")
+
+
+@dataclass(frozen=True, kw_only=True)
+class IsothermFit(Binding):
+    """Options of `jaxsed.sv.isotherm`. K_D and each s are fixed if given, and fitted if not."""
+
     signal_per_um: tuple[float, ...] = option(
         (),
         listed(check_increment, 2),
@@ -50,9 +71,6 @@ class IsothermFit(Settings):
         subset(*MEASURES.values()),
         ",".join(MEASURES.values()),
         "The isotherms to fit. Default: all that the series has. A slow reaction needs sw alone.",
-    )
-    unit: str | None = option(
-        None, _unit, "pM|nM|uM|mM|M", "Of concentrations that state no unit. Default: uM."
     )
     s_range: tuple[float, float] | None = option(
         None,
@@ -67,14 +85,3 @@ class IsothermFit(Settings):
         "Mean plateau concentration over the loading. Default: from the scans of earlier fits, "
         "and 1 for numbers.",
     )
-
-    def __post_init__(self) -> None:
-        super().__post_init__()
-        for name in ("s_a", "s_b"):
-            if self.s_ab and self.s_ab <= (getattr(self, name) or 0):
-                raise InputError(
-                    f"--s-ab must exceed {flag_name(name)}: the theory needs the complex to be "
-                    "the fastest species."
-                )
-        if self.signal_per_um and not any(self.signal_per_um):
-            raise InputError("--signal-per-um: at least one component needs a signal above 0.")

@@ -9,11 +9,13 @@ from jaxsed.io.scans import Scan, Scans
 from jaxsed.settings.priors import DeltaPrior, FilePrior, GaussianPrior, TablePrior
 from jaxsed.settings.reactions import GilbertPrior
 from jaxsed.sv.binding.result import IsothermResult
+from jaxsed.sv.direct.result import ReactionResult
 from jaxsed.sv.result import VelocityResult
 
 if TYPE_CHECKING:
     from jaxsed.sv.binding.fitting import isotherm
     from jaxsed.sv.designing import design
+    from jaxsed.sv.direct.fitting import reaction
     from jaxsed.sv.fitting import fit
     from jaxsed.sv.simulation import simulate
 
@@ -23,6 +25,7 @@ __all__ = [
     "GaussianPrior",
     "GilbertPrior",
     "IsothermResult",
+    "ReactionResult",
     "Scan",
     "Scans",
     "TablePrior",
@@ -31,6 +34,7 @@ __all__ = [
     "design",
     "fit",
     "isotherm",
+    "reaction",
     "read",
     "simulate",
 ]
@@ -40,6 +44,7 @@ __getattr__ = lazy.attributes(
     design="sv.designing",
     fit="sv.fitting",
     isotherm="sv.binding.fitting",
+    reaction="sv.direct.fitting",
     simulate="sv.simulation",
 )
 

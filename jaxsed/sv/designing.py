@@ -166,7 +166,7 @@ def design(*, progress: Progress = silent, **options: Any) -> VelocityDesignResu
     progress("Varying each choice")
     curves = {}
     for k, name in enumerate(_NAMES):
-        near = np.clip(best[k] * 2.5 ** np.linspace(-1, 1, 11), *limits[k])
+        near = np.clip(best[k] * 2.5 ** np.linspace(-1, 1, 9), *limits[k])
         if len(tried := np.unique(near)) > 1:
             curves[name] = [(x, forecast(np.where(np.arange(3) == k, x, best))) for x in tried]
     return VelocityDesignResult(

@@ -3,7 +3,6 @@
 from functools import partial
 
 import numpy as np
-from matplotlib import colormaps
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
@@ -11,6 +10,7 @@ from jaxsed.auc.design import DesignResult
 from jaxsed.report.design.words import quantity
 from jaxsed.report.distribution import ACCENT, INK, plain
 from jaxsed.report.layout import Panels, Plate
+from jaxsed.report.velocity.figures import scan_colours
 
 _TITLES = {"rpm": "Speed (1,000 rpm)", "column_cm": "Column (cm)", "hours": "Run time (h)"}
 
@@ -33,7 +33,7 @@ def _draw_curve(axes: Axes, result: DesignResult, name: str) -> None:
 
 
 def _draw_scans(axes: Axes, result: DesignResult) -> None:
-    colours = colormaps["turbo"](np.linspace(0.04, 0.94, len(result.signals)))
+    colours = scan_colours(np.linspace(0, 1, len(result.signals)))
     for signal, colour in zip(result.signals, colours, strict=True):
         axes.plot(result.radii_cm, signal, color=colour, lw=1)
     loading = sum(own[1] for own in result.simulation["species"])

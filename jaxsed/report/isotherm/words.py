@@ -4,7 +4,7 @@ from typing import Any
 
 from jaxsed.report.layout import Words
 from jaxsed.report.phrases import number
-from jaxsed.sv.binding.result import PARAMETERS, IsothermResult, symbol
+from jaxsed.sv.binding.result import PARAMETERS, BindingResult, IsothermResult, symbol
 
 MEASURE_TITLES = {
     "sw": "sw (S)",
@@ -19,15 +19,23 @@ def measured(result: IsothermResult) -> list[str]:
     return [name for name in MEASURE_TITLES if any(row.get(name) is not None for row in rows)]
 
 
-def _estimate(result: IsothermResult, name: str) -> list[str]:
-    unit, digits = ("uM", 3) if name == "kd_um" else ("S", 4)
+def scheme(result: BindingResult) -> str:
+    return "2 A <=> A2" if result.reaction == "dimer" else "A + B <=> AB"
 
-    def shown(value: float | None) -> str:
-        return "no limit" if value is None else number(value, digits)
 
-    value, low, high = (shown(getattr(result, name + end)) for end in ("", "_ci_low", "_ci_high"))
-    title = f"{symbol(name, result.reaction == 'dimer')} ({unit})"
-    return [title, value, f"{low} to {high}" if name in result.fitted else "fixed"]
+def estimates(result: BindingResult, more: dict[str, str]) -> list[list[str]]:
+    """The table of K_D and each s. ``more`` has the titles of further values."""
+
+    def line(name: str, title: str) -> list[str]:
+        found = (getattr(result, name + end) for end in ("", "_ci_low", "_ci_high"))
+        digits = 4 if name.startswith("s_") else 3
+        value, low, high = ("no limit" if x is None else number(x, digits) for x in found)
+        return [title, value, f"{low} to {high}" if name in result.fitted else "fixed"]
+
+    dimer = result.reaction == "dimer"
+    titles = {n: f"{symbol(n, dimer)} ({'uM' if n == 'kd_um' else 'S'})" for n in PARAMETERS}
+    lines = [line(name, title) for name, title in (titles | more).items() if getattr(result, name)]
+    return [["Quantity", "Value", "95% interval"], *lines]
 
 
 def _samples(result: IsothermResult) -> list[list[str]]:
@@ -43,9 +51,8 @@ def _samples(result: IsothermResult) -> list[list[str]]:
 
 
 def describe(result: IsothermResult) -> Words:
-    estimates = [_estimate(result, name) for name in PARAMETERS if getattr(result, name)]
     tables = {
-        "Estimates": [["Quantity", "Value", "95% interval"], *estimates],
+        "Estimates": estimates(result, {}),
         "Samples (fitted values in brackets)": _samples(result),
     }
     if result.prior_texts:
@@ -59,7 +66,7 @@ def describe(result: IsothermResult) -> Words:
             f"{sum(dilutions) / len(dilutions):.0%} of each loading, on average."
         )
     facts = {
-        "Reaction": "2 A <=> A2" if result.reaction == "dimer" else "A + B <=> AB",
+        "Reaction": scheme(result),
         "Data": f"{result.count} samples",
         "Chi-square": f"{result.chi2:.3g} for {result.degrees_of_freedom} degrees of freedom",
     }

@@ -21,7 +21,7 @@ _SCANS_SHOWN = 24
 _POINTS_SHOWN = 300  # per scan
 
 
-def _colours(share: NDArray | float) -> NDArray:
+def scan_colours(share: NDArray | float) -> NDArray:
     """Violet for the first scan to red for the last, as users of other programs expect."""
     return np.asarray(colormaps["turbo"](0.04 + 0.9 * share))
 
@@ -32,7 +32,7 @@ def _shown(result: VelocityResult) -> Iterator[tuple[NDArray, NDArray]]:
     for scan in np.unique(np.linspace(0, result.n_scans - 1, _SCANS_SHOWN).round().astype(int)):
         first, end = starts[scan : scan + 2]
         stride = -(-(end - first) // _POINTS_SHOWN)
-        yield np.arange(first, end, stride), _colours(scan / (result.n_scans - 1))
+        yield np.arange(first, end, stride), scan_colours(scan / (result.n_scans - 1))
 
 
 def draw_data(axes: Axes, result: VelocityResult) -> None:
@@ -92,7 +92,7 @@ def draw_column(axes: Axes, result: VelocityResult) -> None:
     scan, radii, signal = result.raw
     cuts = np.flatnonzero(np.diff(scan)) + 1
     lines = np.split(np.column_stack([radii, signal]), cuts)
-    colours = _colours(np.linspace(0, 1, len(lines)))
+    colours = scan_colours(np.linspace(0, 1, len(lines)))
     axes.add_collection(LineCollection(lines, colors=colours, lw=0.5))
     axes.axvspan(*result.fit_range_cm, color="0.93", zorder=0)
     for name, radius in (("meniscus", result.meniscus_cm), ("bottom", result.bottom_cm)):

@@ -15,7 +15,7 @@ _WIDEST_KD, _WIDEST_S = 100.0, 2.0
 _GROSS_MISFIT = 4.0  # rms, in errors
 
 
-def _undetermined(fitted: dict[str, NDArray], dimer: bool) -> list[str]:
+def undetermined(fitted: dict[str, NDArray], dimer: bool) -> list[str]:
     found = []
     for name, (low, high) in fitted.items():
         if high / low < (_WIDEST_KD if name == "kd_um" else _WIDEST_S):
@@ -42,7 +42,7 @@ def review(
     fit: NDArray,
 ) -> tuple[list[str], list[str]]:
     """Failures and warnings. ``fitted`` holds the interval of each value that was not fixed."""
-    failures, warnings = _undetermined(fitted, "s_b" not in values), []
+    failures, warnings = undetermined(fitted, "s_b" not in values), []
     if best.x[-1] < best.x[1:-1].max() + 0.005:
         failures.append(
             "The best fit has a complex that is no faster than its parts, so the series shows no "

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from jaxsed.io.result import Result
-from jaxsed.io.tables import Table, by_column, data_frame
+from jaxsed.io.tables import Table, by_column
 from jaxsed.settings.isotherm import MEASURES
 from jaxsed.settings.reactions import GilbertPrior
 
@@ -23,11 +23,8 @@ def symbol(name: str, dimer: bool) -> str:
 
 
 @dataclass(frozen=True, kw_only=True, repr=False, eq=False)
-class IsothermResult(Result):
-    """docs/reactions.md describes every attribute."""
-
-    kind: ClassVar[str] = "sv isotherm"
-    report: ClassVar[str] = "isotherm"
+class BindingResult(Result):
+    """What every fit of a concentration series gives."""
 
     reaction: str
     # The end of an interval is None if the value was fixed, or if the data set no limit.
@@ -44,13 +41,40 @@ class IsothermResult(Result):
     s_ab_ci_low: float | None
     s_ab_ci_high: float | None
     fitted: list[str]
+    sample_rows: list[dict[str, Any]]
+
+    @property
+    def count(self) -> int:
+        return len(self.sample_rows)
+
+    @property
+    def samples(self) -> "DataFrame":
+        """A row for each sample, with its concentrations and its fit."""
+        return self.frame("samples")
+
+    def summary(self) -> dict[str, Any]:
+        values = super().summary()
+        values["samples"] = values.pop("sample_rows")
+        return values
+
+    def __repr__(self) -> str:
+        state = "" if self.converged else "FAILED, "
+        return f"<{type(self).__name__}: {state}K_D {self.kd_um:.3g} uM, complex {self.s_ab:.3g} S>"
+
+
+@dataclass(frozen=True, kw_only=True, repr=False, eq=False)
+class IsothermResult(BindingResult):
+    """docs/reactions.md describes every attribute."""
+
+    kind: ClassVar[str] = "sv isotherm"
+    report: ClassVar[str] = "isotherm"
+
     signal_per_um: list[float]
     signal_origin: str
     s_range: list[float] | None
     chi2: float
     critical_chi2: float
     degrees_of_freedom: int
-    sample_rows: list[dict[str, Any]]
     prior_texts: list[str]
 
     #: rows of K_D and of the least chi2 at that K_D
@@ -61,18 +85,9 @@ class IsothermResult(Result):
     curve_values: NDArray  # [path, point, measure]
 
     @property
-    def count(self) -> int:
-        return len(self.sample_rows)
-
-    @property
     def priors(self) -> list[GilbertPrior]:
         """For each sample, to give to `jaxsed.sv.fit`. A failed fit has none."""
         return [GilbertPrior.parse(text) for text in self.prior_texts]
-
-    @property
-    def samples(self) -> "DataFrame":
-        """Concentrations, and each measured value with its error and its fit."""
-        return data_frame(self.tables()["samples"])
 
     def tables(self) -> dict[str, Table]:
         estimates = [name + end for name in PARAMETERS for end in ("", "_ci_low", "_ci_high")]
@@ -94,9 +109,5 @@ class IsothermResult(Result):
 
     def summary(self) -> dict[str, Any]:
         values = super().summary()
-        values["samples"], values["priors"] = values.pop("sample_rows"), values.pop("prior_texts")
+        values["priors"] = values.pop("prior_texts")
         return values
-
-    def __repr__(self) -> str:
-        state = "" if self.converged else "FAILED, "
-        return f"<IsothermResult: {state}K_D {self.kd_um:.3g} uM, complex {self.s_ab:.3g} S>"

@@ -14,7 +14,7 @@ from jaxsed.io import store
 from jaxsed.io.series import Row, Series, from_cells, read_series
 from jaxsed.io.titles import CONCENTRATIONS
 from jaxsed.settings.fields import number
-from jaxsed.settings.isotherm import MEASURES, IsothermFit, check_dilution
+from jaxsed.settings.isotherm import MEASURES, Binding, IsothermFit, check_dilution
 from jaxsed.settings.reactions import check_loading, check_s
 from jaxsed.sv.binding import integrals
 from jaxsed.sv.result import VelocityResult
@@ -45,7 +45,7 @@ class Samples:
     warnings: list[str]
 
 
-def _series(source: Any, loading_um: Any, settings: IsothermFit) -> Series:
+def open_series(source: Any, loading_um: Any, settings: Binding) -> Series:
     is_path = isinstance(source, str | os.PathLike)
     if is_path or hasattr(source, "keys"):
         if loading_um is not None:
@@ -95,14 +95,17 @@ def _checked(row: Row, components: tuple[str, ...]) -> dict[str, Any]:
     return values
 
 
-def _opened(row: Row, folder: Path) -> VelocityResult:
+def located(entry: str | os.PathLike, folder: Path) -> Path:
+    """A path in a table, which may have been written on Windows."""
+    path = folder / os.fspath(entry)
+    return path if os.path.exists(path) else folder / os.fspath(entry).replace("\\", "/")  # noqa: PTH110
+
+
+def opened(row: Row, folder: Path) -> VelocityResult:
     result = row.values["result"]
     if isinstance(result, str | os.PathLike):
-        path = folder / os.fspath(result)
-        if store.find(path) is None:  # it may have been written on Windows
-            path = folder / os.fspath(result).replace("\\", "/")
         try:
-            record = store.read(path)
+            record = store.read(located(result, folder))
             result = VelocityResult(**record.values) if record.kind == VelocityResult.kind else None
         except (InputError, OSError) as error:
             raise InputError(f"{row.where}: {error} Paths count from the table's folder.") from None
@@ -160,8 +163,8 @@ def _integrated(
     return (low, high), warnings
 
 
-def gather(source: Any, loading_um: Any, settings: IsothermFit) -> Samples:
-    series = _series(source, loading_um, settings)
+def checked_rows(series: Series, settings: Binding) -> tuple[list[dict[str, Any]], tuple[str, ...]]:
+    """The values of each sample, and the names of its concentrations."""
     mixtures = any(row.values.get("b_um") for row in series.rows)
     components = CONCENTRATIONS[: 1 + mixtures]
     if not mixtures and (settings.s_b or settings.signal_per_um):
@@ -169,11 +172,15 @@ def gather(source: Any, loading_um: Any, settings: IsothermFit) -> Samples:
             "--s-b and --signal-per-um describe A + B, but the series has no concentration of B. "
             "Add a column 'B (uM)'. " + " ".join(series.warnings)
         )
-    rows = [_checked(row, components) for row in series.rows]
+    return [_checked(row, components) for row in series.rows], components
+
+
+def gather(source: Any, loading_um: Any, settings: IsothermFit) -> Samples:
+    series = open_series(source, loading_um, settings)
+    rows, components = checked_rows(series, settings)
+    mixtures = len(components) == 2
     results = {
-        k: _opened(row, series.folder)
-        for k, row in enumerate(series.rows)
-        if "result" in row.values
+        k: opened(row, series.folder) for k, row in enumerate(series.rows) if "result" in row.values
     }
     s_range, warnings = _integrated(series, rows, results, settings)
     checksums = {

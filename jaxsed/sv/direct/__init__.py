@@ -1,0 +1,1 @@
+"""Coupled Lamm equations, fitted to the scans of a whole concentration series."""
