@@ -21,6 +21,9 @@ _SOUGHT, _FIRST, _KEPT = 20, 6, 8
 _ROUNDS, _MODES = 2, 14
 #: An edge whose squared length in the embedding is this many times the median is a false one.
 _STRETCHED = 8
+#: Images with this share of noise need no averaging. Others are averaged with at most one in so
+#: many of the images, which are tried at this many turns.
+_QUIET, _SPARSEST, _TURNS = 0.15, 400, 16
 #: Seen from behind, a particle gives its image with y reversed.
 _MIRROR = np.diag([1.0, -1.0, -1.0])
 _nearest, _axis = jax.jit(nearest_rotation), jax.jit(turn_axis)
@@ -102,11 +105,29 @@ def _eigenfunctions(points: NDArray, seed: int) -> tuple[NDArray, NDArray]:
     return found
 
 
-def eigenposes(features: Features, values: NDArray, samples: int, seed: int) -> Eigenposes:
-    turns = max(3, round(samples / 2 / len(values)))
+def _copies(features: Features, values: NDArray, turns: int, seed: int) -> tuple[NDArray, NDArray]:
+    """Evenly spaced [image, mirror, turn] angles, and the points at them."""
     starts = np.random.default_rng(seed).random((len(values), 2, 1))
     angles = 2 * np.pi * (starts + np.arange(turns)) / turns
-    points = features.copies(values, angles).reshape(angles.size, -1)
+    return angles, features.copies(values, angles).reshape(angles.size, -1)
+
+
+def _averaged(features: Features, values: NDArray, seed: int) -> NDArray:
+    """Noisy images give way to the mean of the aligned images that are most like them."""
+    count = min(round((features.noise_share / _QUIET) ** 2), len(values) // _SPARSEST, 12)
+    if count < 2:
+        return values
+    pool, own = _copies(features, values, _TURNS, seed + 1)[1], features.flat(values)
+    near = manifold.nearest_neighbors(pool, count, queries=own, recall=0.9, seed=seed).indices
+    real, imaginary = np.split(pool[near].mean(1), [values.shape[1]], axis=1)
+    mean = real.astype(np.complex64)
+    mean[:, features.order > 0] += 1j * imaginary
+    return mean / (np.linalg.norm(mean, axis=1, keepdims=True) + 1e-30)
+
+
+def eigenposes(features: Features, values: NDArray, samples: int, seed: int) -> Eigenposes:
+    turns = max(3, round(samples / 2 / len(values)))
+    angles, points = _copies(features, _averaged(features, values, seed), turns, seed)
     functions, eigenvalues = _eigenfunctions(points, seed)
     fit = fit_rotations(functions, jax.random.key(seed))
     found, agreement = _resolved(np.asarray(fit.matrices).reshape(*angles.shape, 3, 3), angles)

@@ -25,6 +25,7 @@ class Features(NamedTuple):
     mean: NDArray
     basis: NDArray  # [coefficient, feature], real; no feature mixes orders
     order: NDArray
+    noise_share: float = 0.0  # of a feature vector's squared length
 
     def coefficients(self, blocks: list[Block]) -> NDArray:
         """With each image's CTF exchanged for the typical one."""
@@ -121,5 +122,8 @@ def learn_features(blocks: list[Block], rings: Rings) -> Features:
             columns.append((ratio, order, column * (2**0.5 if order else 1)))
     columns.sort(key=lambda each: -each[0])
     count = int(np.clip(sum(each[0] > _FAINTEST for each in columns), 8, _MOST))
-    _, order, basis = map(np.array, zip(*columns[:count], strict=True))
-    return plain._replace(mean=mean, basis=basis.T.astype(np.complex64), order=order)
+    ratios, order, basis = map(np.array, zip(*columns[:count], strict=True))
+    ratios = np.maximum(ratios, 1e-9)
+    powers = ratios**1.5 / (1 + ratios) * np.where(order, 2, 1)
+    share = float(np.average(1 / (1 + ratios), weights=powers))
+    return plain._replace(mean=mean, basis=basis.T.astype("c8"), order=order, noise_share=share)

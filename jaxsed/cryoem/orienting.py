@@ -18,6 +18,7 @@ from jaxsed.cryoem.results import OrientResult, packed
 from jaxsed.cryoem.spectra import Band, Reader, half_sets
 from jaxsed.cryoem.survey import given_radius, survey, unit_reader
 from jaxsed.io.particles.particles import euler_degrees
+from jaxsed.kernels.rotations import uniform_directions
 from jaxsed.settings.cryoem import Orienting
 
 _FEWEST, _SIZE, _RADIUS = 300, 32, 0.4
@@ -25,6 +26,8 @@ _FEWEST, _SIZE, _RADIUS = 300, 32, 0.4
 _GOOD, _WORST = 0.15, 0.45
 _LEAST_AGREEMENT = 0.85
 _ATTEMPTS, _COPIES = 4, 8
+#: Of a hemisphere of views, for counting them.
+_CELLS = 100
 #: How far a particle's centre of power may lie from its true centre, as a fraction of the box.
 _REACH = 0.06
 
@@ -61,26 +64,38 @@ def _matched(
     return poses, replace(reader, shifts_px=shifts)
 
 
+def _evened(rows: NDArray, poses: NDArray, most: int) -> NDArray:
+    """Shuffled rows, thinned where views crowd: the eigenfunctions are those of an even cover."""
+    cells = np.asarray(uniform_directions(2 * _CELLS))[:_CELLS]
+    cell = np.abs(poses[rows, 2] @ cells.T).argmax(1)
+    place = np.empty(len(rows), int)
+    for own in (np.flatnonzero(cell == each) for each in range(_CELLS)):
+        place[own] = np.arange(len(own))
+    room = max(1.25 * np.median(np.bincount(cell, minlength=_CELLS)), _FEWEST / _CELLS)
+    return np.sort(rows[np.argsort(place, kind="stable")[: min(most, np.sum(place < room))]])
+
+
 def _best_attempt(
-    reader: Reader, base: NDArray, rings: Rings, settings: Orienting, progress: Progress
+    reader: Reader, order: NDArray, rings: Rings, settings: Orienting, progress: Progress
 ) -> _Attempt:
     """The images as they are, then centred, then as matching to the last attempt places them.
 
-    Even a wrong map centres particles well. The poses, and the verdict on them, still come from
-    the eigenfunctions alone.
+    Even a rough map centres particles well, and shows which views are crowded. The poses, and the
+    verdict on them, still come from the eigenfunctions alone.
     """
-    tried, own = [], reader
+    most, tried, own = settings.samples // _COPIES, [], reader
+    rows, pool = np.sort(order[:most]), order[: 2 * most]
     for number in range(_ATTEMPTS):
         if number == 1:
-            own = _centered(reader, base, base, rings)
+            own = _centered(reader, rows, pool, rings)
         elif number:
-            last = tried[-1]
-            own = _matched(last, base[:0], settings, silent, _REACH)[1]
-        progress(f"Embedding {len(base):,} images with their turned copies, attempt {number + 1}")
-        blocks = list(own.blocks(base, rings.band))
+            poses, own = _matched(tried[-1], np.setdiff1d(pool, rows), settings, silent, _REACH)
+            rows = _evened(pool, poses, most)
+        progress(f"Embedding {len(rows):,} images with their turned copies, attempt {number + 1}")
+        blocks = list(own.blocks(rows, rings.band))
         features = learn_features(blocks, rings)
         found = eigenposes(features, features.of(blocks), settings.samples, settings.seed)
-        tried.append(_Attempt(found, features, base, own))
+        tried.append(_Attempt(found, features, rows, own))
         if found.loss < _GOOD and not _failures(found):
             break
     return min(tried, key=_badness)
@@ -121,14 +136,13 @@ def orient(particles: Source, *, progress: Progress = silent, **options: Any) ->
     settings = Orienting(**options)
     particles = opened(particles, settings, poses=False, fewest=_FEWEST)
     order = np.random.default_rng(settings.seed).permutation(len(particles))
-    base = np.sort(order[: settings.samples // _COPIES])
     reader = unit_reader(Reader(particles, shifts_px=particles.shifts_px), order)
     final, band = map_band(reader, settings, 128), Band(min(_SIZE, reader.largest))
     rings = Rings(band, min(given_radius(settings, reader) or _RADIUS, 0.44))
-    attempt = _best_attempt(reader, base, rings, settings, progress)
+    attempt = _best_attempt(reader, order, rings, settings, progress)
     fit, rest = attempt.found, np.setdiff1d(order, attempt.rows)
     if centered := attempt.reader is not reader:
-        attempt = attempt._replace(reader=_centered(attempt.reader, base, rest, rings))
+        attempt = attempt._replace(reader=_centered(attempt.reader, attempt.rows, rest, rings))
     failures, change, group = _failures(fit), None, point_group("C1")
     if refined := not failures and not settings.no_refine:
         poses, reader = _matched(attempt, rest, settings, progress, _REACH * centered)
