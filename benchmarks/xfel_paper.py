@@ -19,11 +19,14 @@ from timing import public_data, timed
 
 from jaxsed import xfel
 from jaxsed.kernels.diffraction import amplitude_volume
+from jaxsed.kernels.ewald import sample_slices
 from jaxsed.manifold import poses, shells
 from jaxsed.xfel.rendering import coefficients
 
 #: 1.8 A at the edge, in pixels of about one Shannon pixel
 ATOMIC = {"wavelength": 1.0, "distance": 36.4, "shape": 155, "beamstop": 2.2}
+#: One over a voxel of Dragonfly's sample volume, in A. Its detector file implies 166.67.
+DRAGONFLY_FIELD = 179
 
 
 def adk(*names: str) -> list:
@@ -98,16 +101,18 @@ def figure5(frames: int = 6000) -> None:
         print(f"    medians {np.round(middles, 3)}", flush=True)
 
 
+def true_amplitudes(truth: xfel.SimulateResult, conformer: int, side: int, step: float) -> NDArray:
+    own = truth.atom_conformers == conformer
+    xyz, numbers = truth.xyz[own], truth.atomic_numbers[own]
+    elements = np.unique(numbers)
+    groups, table = tuple(xyz[numbers == n] for n in elements), coefficients(elements)
+    half = np.asarray(amplitude_volume(groups, table, step, side // 2, interpolated=False))
+    return np.concatenate([half[:0:-1, ::-1, ::-1].conj(), half])
+
+
 def true_density(truth: xfel.SimulateResult, conformer: int, side: int, voxel: float) -> NDArray:
     """With a B factor of 256 A^2, which changes no shell correlation."""
-    own = truth.atom_conformers == conformer
-    xyz, numbers, step = truth.xyz[own], truth.atomic_numbers[own], 1 / (side * voxel)
-    groups, table = (
-        tuple(xyz[numbers == n] for n in np.unique(numbers)),
-        coefficients(np.unique(numbers)),
-    )
-    half = np.asarray(amplitude_volume(groups, table, step, side // 2, interpolated=False))
-    whole = np.concatenate([half[:0:-1, ::-1, ::-1].conj(), half])
+    whole = true_amplitudes(truth, conformer, side, step := 1 / (side * voxel))
     whole *= np.exp(-((8 * step * shells.voxel_radii(whole.shape)) ** 2))
     return fft.fftshift(fft.fftn(fft.ifftshift(whole)).real)
 
@@ -144,17 +149,38 @@ def orientation(frames: int = 4000) -> None:
             )
 
 
+def known_orientation() -> None:
+    """Dragonfly's frames against slices of its volume, and that against our sum over the atoms."""
+    folder = public_data("dragonfly-sim", "snapshots")
+    frames = xfel.read(folder / "one_orientation.emc", detector=folder / "det.dat")
+    detector, used = frames.detector, frames.detector.mask < 2
+    turn = Rotation.from_quat([0.8, 0.2, -0.4, 0.4], scalar_first=True).as_matrix()
+    volume = np.fromfile(folder / "intensities.bin").reshape(57, 57, 57)
+    mean = detector.correction * sample_slices(volume, turn, detector.scattering * 200 / 3)
+    counts = frames[:][:, used]
+    mean = mean[used] * counts.mean() / mean[used].mean()
+    print(f"  chi-square per pixel {np.mean((counts - mean) ** 2 / mean):.2f}")
+    truth = _dragonfly_truth()
+    for field in (166.67, 175, DRAGONFLY_FIELD, 184):
+        ours = np.abs(true_amplitudes(truth, 0, 57, 1 / field)) ** 2
+        curve = shells.shell_correlation(ours, volume, about_mean=True)
+        print(f"  voxels of 1/{field} A: correlation in shells 4 to 20 {curve[4:21:4].round(3)}")
+
+
+def _dragonfly_truth() -> xfel.SimulateResult:
+    return xfel.simulate(public_data("adk-pdb/4ake.pdb", "snapshots"), chain="A", frames=1)
+
+
 def dragonfly() -> None:
-    """Dragonfly's volume has voxels of 1/175 A, where its detector file implies 1/166.7 A."""
     folder = public_data("dragonfly-sim", "snapshots")
     found, seconds = timed(
         lambda: xfel.reconstruct(
             folder / "photons.emc", detector=folder / "det.dat", wavelength=2.5
         )
     )
-    truth = xfel.simulate(public_data("adk-pdb/4ake.pdb", "snapshots"), chain="A", frames=1)
+    voxel = found.density_voxel * DRAGONFLY_FIELD / 166.67
     print(f"  {found.states}, {seconds.cpu:.0f} s CPU")
-    print("  " + _agreement(found.densities[0], found.density_voxel * 175 / 166.67, truth, 0))
+    print("  " + _agreement(found.densities[0], voxel, _dragonfly_truth(), 0))
 
 
 def run(*studies: Callable[..., None]) -> None:
@@ -168,4 +194,4 @@ def run(*studies: Callable[..., None]) -> None:
 
 
 if __name__ == "__main__":
-    run(figure3, atomic, plain_recipe, figure4, figure5, orientation, dragonfly)
+    run(figure3, atomic, plain_recipe, figure4, figure5, orientation, known_orientation, dragonfly)

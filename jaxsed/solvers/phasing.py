@@ -11,7 +11,7 @@ from typing import NamedTuple
 import jax
 import jax.numpy as jnp
 from jax import lax
-from jaxtyping import Array, Bool, Float
+from jaxtyping import Array, ArrayLike, Bool, Float
 
 _FEEDBACK = 0.9
 _HYBRID_STEPS, _REDUCING_STEPS, _FINAL_STEPS = 16, 4, 20
@@ -31,7 +31,7 @@ def retrieve_phases(
     key: Array,
     *,
     rounds: int = 16,
-    blur: tuple[float, float] = (2.0, 0.8),
+    blur: tuple[ArrayLike, ArrayLike] = (2.0, 0.8),
     threshold: float = 0.12,
 ) -> Phased:
     """One run from a random start. Where a modulus is not ``known``, it is free.

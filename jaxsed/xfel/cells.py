@@ -73,7 +73,7 @@ class Cells:
         return 2 * whole_blocks(math.ceil(self.radii[:count].max()) + 1, 4) + 1
 
     def gather(self, frames: sparse.csr_array) -> NDArray:
-        counts = (frames @ self.matrix).toarray()
+        counts = sparse.csr_array(frames @ self.matrix).toarray()
         return counts * self.gain - self.background if self.background.any() else counts
 
     def shot_variance(self, counts: NDArray) -> NDArray:

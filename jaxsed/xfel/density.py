@@ -7,8 +7,8 @@ import jax
 import numpy as np
 from jax import lax
 from jaxtyping import Array
+from numpy import fft
 from numpy.typing import NDArray
-from scipy import fft
 
 from jaxsed._core.blocking import bucket, on_cpu
 from jaxsed.manifold.shells import shell_means, voxel_radii
@@ -62,7 +62,7 @@ def _aligned(spectrum: NDArray, reference: NDArray, weights: NDArray) -> NDArray
         for _ in range(3):
             cross = (own * reference.conj() * weights).ravel()
             own = _shifted(
-                own, -np.linalg.solve((steps * np.abs(cross)) @ steps.T, steps @ cross.imag)
+                own, -np.linalg.solve((steps * np.abs(cross)) @ steps.T, steps @ np.imag(cross))
             )
         candidates.append(own)
     return max(candidates, key=lambda own: np.vdot(reference * weights, own).real)

@@ -87,7 +87,8 @@ def screen(
     # Half of all photons lie in frames brighter than a typical hit, however many are blank.
     running = np.cumsum(ordered, dtype=float)
     typical = min(ordered[np.searchsorted(running, running[-1] / 2)], np.quantile(ordered, 0.98))
-    least = least or max(5.0, typical / 20, blank - floor.sum(), 5 * np.sqrt(floor.sum()))
+    level = float(floor.sum())
+    least = least or max(5.0, float(typical) / 20, blank - level, 5 * level**0.5)
     reasons = np.where(found.unreadable, UNREADABLE, np.where(totals < least, BLANK, KEPT))
     if len(hits := np.flatnonzero(reasons == KEPT)) >= 20:
         shapes = np.sqrt((found.sums[hits] - floor).clip(0) / totals[hits, None])

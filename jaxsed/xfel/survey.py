@@ -131,7 +131,7 @@ def _background(photons: Photons, scan: screening.Scan) -> tuple[NDArray, float]
     frames, end = screening.dim_peak(scan)
     if len(frames) and totals[frames].mean() > 0.005 * np.median(totals[totals >= end]):
         sample, sums = _sample(photons, frames, totals)
-        mean, good = sums / np.shape(sample)[0], detector.mask == GOOD
+        mean, good = sums / (len(sample.indptr) - 1), detector.mask == GOOD
         if not estimate_diameter(detector, good, radial_profile(detector, good, mean), sample):
             return mean, end
     return np.zeros(len(detector)), 0.0
@@ -159,7 +159,7 @@ def survey(photons: Photons, settings: XfelOrient, fewest: int, progress: Progre
             f"needs at least {fewest}. Give more frames, or check --min-photons and the mask."
         )
     sample, sums = _sample(photons, kept, totals)
-    lost, sampled = scan.failures > 0.01 * len(photons), np.shape(sample)[0]
+    lost, sampled = scan.failures > 0.01 * len(photons), (len(sample.indptr) - 1)
     hot = screening.faulty_pixels(detector.masked(BAD * lost), sums)
     for found, cause in ((lost, "are often not finite, or flagged"), (hot, "are hot or dead")):
         warnings += [f"{found.sum():,} pixel(s) {cause}, and were masked."] * bool(found.any())

@@ -100,6 +100,15 @@ def embeddings():
     yield jaxsed.manifold.gtm(ring, latent="circle", nodes=24)
 
 
+def diffraction():
+    Path("rod.pdb").write_text(helix())
+    made = jaxsed.xfel.simulate("rod.pdb", frames=120, shape=13, distance=9, beamstop=1)
+    yield made
+    yield jaxsed.xfel.sort(made)
+    yield jaxsed.xfel.orient(made, states=1)
+    yield jaxsed.xfel.reconstruct(made, orientations=made, starts=4)
+
+
 def batches():
     volume = np.arange(8, 18, 0.1)
     for n, centre in enumerate([14, 14.1, 13.9, 14, 14.05, 11]):
@@ -113,7 +122,14 @@ if __name__ == "__main__":
     FOLDER.mkdir(exist_ok=True)
     with tempfile.TemporaryDirectory() as scratch:
         os.chdir(scratch)
-        for result in (*results(), *batches(), *embeddings(), *instruments(), *crystallization()):
+        for result in (
+            *results(),
+            *batches(),
+            *diffraction(),
+            *embeddings(),
+            *instruments(),
+            *crystallization(),
+        ):
             file = FOLDER / f"{result.kind.replace(' ', '-')}.h5"
             if not file.exists():
                 file.write_bytes((jaxsed.save(result, file.stem) / store.FILE_NAME).read_bytes())

@@ -11,6 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from jaxsed._core.errors import InputError
+from jaxsed.io.hdf_writing import new_hdf5
 from jaxsed.io.photons import hdf
 from jaxsed.io.photons.detector import BAD, Detector, Panel
 from jaxsed.io.photons.frames import BAD_BITS, DatasetFrames, Frames
@@ -151,7 +152,7 @@ def write_cxi(
     """Blocks of [frame, pixel] counts. The polarisation is an attribute of the source."""
     shape, first, basis = panel.shape, panel.first / 1e3, panel.basis / 1e3
     chunk = (max(1, min(count, 2**16 // len(detector))), *shape)
-    with h5py.File(stream, "w") as file:
+    with new_hdf5(stream) as file:
         file["cxi_version"] = 160
         source = file.create_group("entry_1/instrument_1/source_1")
         source["energy"] = _HC / (detector.wavelength or np.nan)

@@ -1,5 +1,6 @@
 """Where each pixel lies on the Ewald sphere, how much it collects, and whether it is used."""
 
+import math
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
@@ -117,7 +118,7 @@ def from_panels(
 ) -> Detector:
     """Corners, beyond the largest circle about the beam that it spans, are only merged."""
     points = np.concatenate([panel.positions() for panel in panels])
-    normals = np.concatenate([np.tile(np.cross(*p.basis), (np.prod(p.shape), 1)) for p in panels])
+    normals = np.concatenate([np.tile(np.cross(*p.basis), (math.prod(p.shape), 1)) for p in panels])
     lengths = np.linalg.norm(points, axis=1)
     rays = points / lengths[:, None]
     correction = np.abs(np.sum(normals * rays, 1)) / lengths**2 * _passed(rays, polarization or "x")

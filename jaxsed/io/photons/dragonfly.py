@@ -11,9 +11,10 @@ from numpy.typing import NDArray
 
 from jaxsed._core.errors import InputError
 from jaxsed.io.columns import read_columns
+from jaxsed.io.hdf_writing import new_hdf5
 from jaxsed.io.photons import hdf
 from jaxsed.io.photons.detector import BAD, Detector
-from jaxsed.io.text import decode, read_bytes
+from jaxsed.io.text import read_text
 
 _COLUMNS = ("qx", "qy", "qz", "corr", "mask")
 _FIELD = re.compile(r'[^\s;"]+')
@@ -41,8 +42,8 @@ def _detector(path: Path, table: NDArray, wavelength: float | None) -> Detector:
     return Detector(q / radius, correction, mask, wavelength).masked(BAD * (correction <= 0))
 
 
-def _read_text(path: Path) -> NDArray:
-    text = decode(read_bytes(path, 2**29), str(path)).replace("\N{MINUS SIGN}", "-")
+def _read_table(path: Path) -> NDArray:
+    text = read_text(path, 2**29).replace("\N{MINUS SIGN}", "-")
     lines = text.splitlines(keepends=True)
     first = next((k for k, line in enumerate(lines) if _NUMBERS_ONLY.fullmatch(line)), len(lines))
     header = re.match(r'[\s"]*(\d+)(?:[.,]0*)?(?:[\s;,"]|$)', "".join(lines[first : first + 1]))
@@ -62,7 +63,7 @@ def _read_text(path: Path) -> NDArray:
 
 def read_detector(path: Path) -> Detector:
     if not (path.is_file() and h5py.is_hdf5(path)):
-        return _detector(path, _read_text(path), None)
+        return _detector(path, _read_table(path), None)
     with hdf.opened(path) as file:
         found = [hdf.numbers(file, name) for name in _COLUMNS]
         columns = [column.ravel() for column in found if column is not None]
@@ -81,7 +82,7 @@ def write_detector(stream: BinaryIO, detector: Detector) -> None:
     central = detector.scattering[np.argsort(detector.radii)[:9]]
     radius = 1 / np.linalg.norm(central[1:] - central[0], axis=1).min()
     columns = (*(detector.scattering * radius).T, detector.correction, detector.mask)
-    with h5py.File(stream, "w") as file:
+    with new_hdf5(stream) as file:
         file.update(zip(_COLUMNS, columns, strict=True))
         file.update(detd=radius, ewald_rad=radius, wavelength=detector.wavelength or 0.0)
 
@@ -91,7 +92,7 @@ def read_config(path: Path) -> dict[str, Any]:
     parser = configparser.ConfigParser(
         interpolation=None, strict=False, allow_no_value=True, inline_comment_prefixes=("#", ";")
     )
-    lines = decode(read_bytes(path, 2**20), str(path)).splitlines()
+    lines = read_text(path, 2**20).splitlines()
     try:
         parser.read_string("\n".join(["[top]", *(line.strip() for line in lines)]))
     except configparser.Error as error:

@@ -85,19 +85,17 @@ def configured(
         own = XfelSimulate(**values)
     except InputError as error:
         raise InputError(f"{path}: {error}") from None
-    size = ((own.shape or ()) * 2)[:2]
+    size = rows, columns = ((own.shape or (0,)) * 2)[:2]
     if shape and np.prod(shape) != np.prod(size):
         raise InputError(
-            f"{path} describes {size[0]} x {size[1]} pixels, and the frames have "
+            f"{path} describes {rows} x {columns} pixels, and the frames have "
             f"{' x '.join(map(str, shape))}. Give the detector that recorded them."
         )
     # Dragonfly's x is now the slow axis, but it was the fast one when some files were made.
     swapped = shape == size[::-1] != size
-    if (mask := options.mask or own.mask) and size[0] != size[1] and len(shape or ()) < 2:
-        (bad,) = read_image(Path(mask), (size[0] * size[1],)) > 0
-        swapped = np.sum(bad[size[0] :] != bad[: -size[0]]) < np.sum(
-            bad[size[1] :] != bad[: -size[1]]
-        )
+    if (mask := options.mask or own.mask) and rows != columns and len(shape or ()) < 2:
+        (bad,) = read_image(Path(mask), (rows * columns,)) > 0
+        swapped = np.sum(bad[rows:] != bad[:-rows]) < np.sum(bad[columns:] != bad[:-columns])
     if swapped:
         field = {"x": "y", "y": "x"}.get(own.polarization or "x", "none")
         size, center = size[::-1], own.center and own.center[::-1]

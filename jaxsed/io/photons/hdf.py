@@ -42,7 +42,7 @@ def member(file: h5py.File, name: str) -> Any:
         if link is None or (links := links + isinstance(link, h5py.SoftLink)) > _MOST_LINKS:
             return None
         if isinstance(link, h5py.SoftLink):
-            target = posixpath.normpath(posixpath.join(item.name, link.path))
+            target = posixpath.normpath(posixpath.join(str(item.name), link.path))
             item, parts = file, [step for step in target.split("/") if step] + parts
             continue
         item = item[part] if isinstance(link, h5py.HardLink) else None

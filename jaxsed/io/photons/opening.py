@@ -2,7 +2,6 @@
 
 import copy
 import dataclasses
-import hashlib
 from collections.abc import Iterator
 from contextlib import suppress
 from functools import cached_property
@@ -15,12 +14,12 @@ from numpy.typing import NDArray
 from scipy import sparse
 
 from jaxsed._core.errors import InputError
+from jaxsed.io.checksums import checksum
 from jaxsed.io.photons import dragonfly, emc, geometry, hdf
 from jaxsed.io.photons.cxi import Recorded, open_cxi
 from jaxsed.io.photons.detector import BAD, Detector
 from jaxsed.io.photons.frames import ArrayFrames, Frames
 from jaxsed.io.sources import paths_of
-from jaxsed.io.structures.files import checksum
 from jaxsed.io.structures.pools import summarise
 from jaxsed.settings.xfel import Reading
 
@@ -102,7 +101,7 @@ class Photons:
     @property
     def checksum(self) -> str | None:
         """Of the files of frames in their order, whatever their names."""
-        return hashlib.sha256("".join(self._digests).encode()).hexdigest() if self._paths else None
+        return checksum("".join(self._digests).encode()) if self._paths else None
 
     @property
     def checksums(self) -> dict[str, str]:
@@ -213,7 +212,7 @@ def is_photons(path: Path) -> bool:
 
 
 def _facts(detector: Detector) -> dict[str, Any]:
-    found = {"bad_pixels": int(np.sum(detector.mask == BAD))}
+    found: dict[str, Any] = {"bad_pixels": int(np.sum(detector.mask == BAD))}
     found["edge_degrees"] = round(float(np.degrees(2 * np.arcsin(detector.edge / 2))), 2)
     if edge := detector.angstroms(1 / detector.edge):
         return found | {"wavelength": round(detector.wavelength or 0, 4), "edge_A": round(edge, 2)}

@@ -73,7 +73,7 @@ def _photons(figure: FigureBase, result: FramesResult) -> None:
 
 def _coordinates(figure: FigureBase, result: SortResult) -> None:
     kept, first = result.labels >= 0, result.coordinates[:, 0]
-    left, *rest = figure.subplots(1, 2 + (result.coordinates.shape[1] > 1))
+    left, *rest = figure.subplots(1, 2 + (result.coordinates.shape[1] > 1), squeeze=False)[0]
     edges = np.histogram_bin_edges(first[kept], 80)
     for label in range(len(result.populations)):
         counts = np.histogram(first[result.labels == label], edges)[0]
@@ -172,10 +172,9 @@ def overview(result: Any) -> Figure:
     parts = _parts(result)[:2]
     heights = [part.height for part in parts]
     figure = Figure(figsize=(9, sum(heights)), layout="constrained")
-    for part, place in zip(
-        parts, figure.add_gridspec(len(parts), height_ratios=heights), strict=False
-    ):
-        part.draw(figure.add_subfigure(place), result)
+    grid = figure.add_gridspec(len(parts), height_ratios=heights)
+    for row, part in enumerate(parts):
+        part.draw(figure.add_subfigure(grid[row]), result)
     return figure
 
 
