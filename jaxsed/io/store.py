@@ -15,6 +15,7 @@ import numpy as np
 import jaxsed
 from jaxsed._core.errors import InputError
 from jaxsed.io import watching
+from jaxsed.io.hdf_writing import new_hdf5
 
 FILE_NAME = "result.h5"
 FORMAT_VERSION = 1
@@ -42,7 +43,7 @@ def encode(record: Record) -> bytes:
 def write(record: Record, stream: BinaryIO) -> None:
     arrays = {name: v for name, v in record.values.items() if isinstance(v, np.ndarray)}
     plain = {name: v for name, v in record.values.items() if name not in arrays}
-    with h5py.File(stream, "w") as file:
+    with new_hdf5(stream) as file:
         file.attrs.update(format="jaxsed", format_version=FORMAT_VERSION, kind=record.kind)
         text = np.frombuffer(json.dumps(plain, allow_nan=False).encode(), np.uint8)
         file.create_dataset("json", data=text, fletcher32=True)
