@@ -1,6 +1,7 @@
 """Adenylate kinase from end to end. One geometry and diameter let the fits share their programs."""
 
 import json
+import re
 
 import numpy as np
 import pytest
@@ -9,9 +10,12 @@ from scipy.stats import spearmanr
 
 import jaxsed
 from jaxsed import InputError, xfel
+from jaxsed._core.progress import silent
 from jaxsed.io import mrc
 from jaxsed.manifold import poses, shells
+from jaxsed.settings.xfel import XfelOrient
 from jaxsed.xfel.rendering import Renderer
+from jaxsed.xfel.survey import survey
 
 HITS, BLANKS = 500, 300
 GEOMETRY = {"wavelength": 2.5, "distance": 20, "pixel_size": 0.3, "beamstop": 3, "diameter": 62}
@@ -113,6 +117,17 @@ def test_frames_of_no_one_particle_cannot_be_oriented(truth, run, tmp_path):
     status, output, _ = run("xfel", "orient", "mixed.npy", "--states", 1, *options, "--json")
     assert status == 3
     assert "could not be oriented" in json.loads(output)["failures"][0]
+
+
+@pytest.mark.parametrize(
+    ("rows", "columns", "advice"), [(0, 0, []), (1, 0, [19, 20]), (3, 5, [17, 15])]
+)
+def test_a_wrong_beam_centre_is_found(truth, rows, columns, advice):
+    frames = truth.counts().toarray().reshape(-1, 41, 41)
+    frames = np.pad(frames[:, rows:, columns:], ((0, 0), (0, rows), (0, columns)))
+    photons = xfel.read(frames, distance=20, pixel_size=0.3, center=(20, 20), beamstop=3)
+    advised = " ".join(survey(photons, XfelOrient(), 1, silent).warnings).partition("--center")[2]
+    assert list(map(float, re.findall(r"\d+\.\d", advised))) == pytest.approx(advice, abs=0.25)
 
 
 def test_a_coordinate_orders_the_opening(adk):

@@ -18,6 +18,7 @@ from jaxsed.xfel import screening
 from jaxsed.xfel.cells import Cells, Profile, make_cells, radial_profile
 from jaxsed.xfel.results import BLANK, KEPT, OUTLYING, UNREADABLE
 from jaxsed.xfel.speckles import estimate_diameter
+from jaxsed.xfel.symmetry import asymmetry
 
 _SAMPLE, _SAMPLE_VALUES = 2048, 3 * 10**7
 
@@ -137,15 +138,6 @@ def _background(photons: Photons, scan: screening.Scan) -> tuple[NDArray, float]
     return np.zeros(len(detector)), 0.0
 
 
-def _anisotropy(cells: Cells, frames: sparse.csr_array) -> float:
-    """The rms relative departure of the mean pattern from its profile, by two halves' product."""
-    counts, shares = cells.gather(frames)[:, : cells.count], cells.baseline[: cells.count]
-    first, second = (
-        own.sum(0) / own.sum() * shares.sum() / shares - 1 for own in (counts[::2], counts[1::2])
-    )
-    return float(np.sqrt(max(np.average(first * second, weights=np.sqrt(shares)), 0)))
-
-
 def survey(photons: Photons, settings: XfelOrient, fewest: int, progress: Progress) -> Survey:
     detector, warnings = photons.detector, []
     if detector.wavelength is None and (settings.diameter or settings.resolution):
@@ -177,9 +169,6 @@ def survey(photons: Photons, settings: XfelOrient, fewest: int, progress: Progre
     found = Survey(
         photons, settings, detector, set_aside, totals, mean, profile, diameter, warnings
     )
-    if sampled >= 100 and (uneven := _anisotropy(found.cells(2, 8), sample)) > 0.1:
-        warnings.append(
-            f"The mean pattern departs from circular symmetry by {uneven:.0%}. Check the beam's "
-            "centre, the mask and the background; or else the particles prefer some orientations."
-        )
+    if sampled >= 100:
+        warnings += asymmetry(found.cells(2, 8), sample, detector)
     return found
