@@ -35,7 +35,7 @@ def write_runs(folder: Path, count: int) -> None:
             species=[(each, 0.8 / 4**n, rng.uniform(1.2, 1.5)) for n, each in enumerate(s)],
             optics="interference" if fringes else "absorbance",
             rpm=float(rng.choice([42_000, 50_000, 60_000])),
-            meniscus=rng.uniform(5.95, 6.3),
+            meniscus=float(rng.choice([5.95, 6.05, 6.15, 6.3])),
             scans=int(rng.integers(30, 151)),
             radial_step=0.001 if fringes else float(rng.choice([0.002, 0.003, 0.004])),
             ti_noise=0.01,

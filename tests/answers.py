@@ -56,7 +56,7 @@ def pool():
     rdcs = table("couplings.txt", [(n, round(9 * np.sin(n), 2), 1.0) for n in RESIDUES])
     predicted = jaxsed.ensemble.predict("pool.pdb", rdc=rdcs, rdc_sign="keep")
     q = np.linspace(0.02, 0.5, 25)
-    return {"rdc": predicted.matrix, "saxs": jaxsed.saxs.profiles("pool.pdb", q)}
+    return {"rdc": predicted.matrix, "saxs": jaxsed.saxs.profiles("pool.pdb", q, c2=1.0)}
 
 
 def _planted():

@@ -1,10 +1,11 @@
 """Who does the work: threads of this process, local processes, or the workers of Dask."""
 
 import os
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from concurrent.futures import Executor, ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager
 from typing import Any, NamedTuple
+from weakref import WeakSet
 
 from jaxsed._core import devices
 from jaxsed._core.errors import InputError
@@ -25,6 +26,23 @@ class Crew(NamedTuple):
     description: str
     #: what a call raises when its worker has died
     lost: tuple[type[BaseException], ...] = (WorkerLostError,)
+
+
+class _OnDask(Executor):
+    """Dask's own executor takes no priority, and a report should not wait behind every fit."""
+
+    def __init__(self, client: Any, priority: int) -> None:
+        self._client, self._priority, self._futures = client, priority, WeakSet()
+
+    def submit(self, fn: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Any:
+        future = self._client.submit(fn, *args, pure=False, priority=self._priority)
+        self._futures.add(future)
+        return future
+
+    def shutdown(self, wait: bool = True, *, cancel_futures: bool = True) -> None:
+        unfinished = [future for future in self._futures if not future.done()]
+        if unfinished and self._client.status == "running":
+            self._client.cancel(unfinished)
 
 
 def _threads(count: int) -> dict[str, str]:
@@ -104,8 +122,8 @@ def _dask(scheduler: Any, orders: work.Orders, stack: ExitStack, progress: Progr
     if not count:
         progress("The scheduler has no workers yet; the jobs wait for them")
     return Crew(
-        client.get_executor(pure=False),
-        client.get_executor(pure=False, priority=10),
+        _OnDask(client, 0),
+        _OnDask(client, 1),
         f"Dask, with {count} worker" + "s" * (count != 1),
         (distributed.KilledWorker,),
     )
@@ -121,8 +139,5 @@ def hired(
         else:
             crew = _dask(settings.scheduler, orders, stack, progress)
         for pool in (crew.drawing, crew.computing):
-            if isinstance(pool, ThreadPoolExecutor):
-                stack.callback(pool.shutdown, cancel_futures=True)
-            else:
-                stack.callback(pool.shutdown, wait=False)
+            stack.callback(pool.shutdown, cancel_futures=True)
         yield crew

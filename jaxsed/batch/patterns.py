@@ -162,10 +162,13 @@ def expand_series(
             rows = [dict(zip(fields, values, strict=True)) for values in held] or rows
         for row in rows:
             own = {name: v for name, v in (variant | row).items() if v not in (None, "")}
-            common = os.path.commonpath([path.parent for path in paths]) + "/" if own else ""
-            shown = own | {"run": str(own.get("run")).removeprefix(Path(common).as_posix() + "/")}
+            shown = dict(own)
+            if "run" in row:
+                top = Path(os.path.commonpath(paths))
+                own["run"] = own["run"].removeprefix(f"{top.parent.as_posix()}/")
+                shown["run"] = own["run"].removeprefix(f"{top.name}/")
             label = "-".join(_SERIES[n].format(_shown(shown[n])) for n in _SERIES if n in own)
-            settled = chosen | own | ({"run": shown["run"]} if "run" in own else {})
+            settled = chosen | own
             jobs.append((label, {name: v for name, v in settled.items() if v is not None}))
     return jobs
 
