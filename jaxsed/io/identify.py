@@ -1,93 +1,101 @@
 """What an input holds, found by offering it to each reader in turn."""
 
+import math
 import os
+from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
 from pkgutil import resolve_name
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from jaxsed._core.errors import InputError
-from jaxsed.io import beckman, fasta, mrc, openauc, particles, runs, snapshots, structures
+from jaxsed.io import mrc, runs
 from jaxsed.io.arrays import read_numbers
 
-_CURVE, _NMR = "jaxsed.io.curves:describe", "jaxsed.io.nmr.reading:describe"
-_EXPORT = "jaxsed.io.exports.opening:describe"
-_TABLE = "jaxsed.io.identify:describe_table"
-#: Any table of numbers could be read in several ways, so its shape decides which readers try.
-_READERS = {
-    "other": (_NMR, _CURVE),
-    "residues": (_NMR, _CURVE, _TABLE),
-    "ascending": (_CURVE, _TABLE),
-    "labelled": (_NMR, _TABLE),
-    "numbers": (_TABLE,),
-}
 _WIDEST_LIST = 12
-_PHOTONS, _PHOTON_SUFFIXES = "jaxsed.io.photons", (".cxi", ".emc", ".h5", ".hdf5", ".dat", ".ini")
-_SAMPLES, _LARGEST_SHEET = "jaxsed.io.samples.reading:describe", 2**23
 
 
-def describe_table(path: Path) -> dict[str, Any]:
-    """``count`` is its rows."""
-    rows, columns = read_numbers(path).values.shape
-    return {"kind": "table", "count": rows, "groups": [{"rows": rows, "columns": columns}]}
+class _Reader(NamedTuple):
+    """A module with a function ``describe``. It is imported when its turn comes."""
+
+    module: str
+    #: its function that says whether a path is surely its own. Its errors are then the answer.
+    owns: str = ""
+    #: if any, the suffixes that it is asked about
+    suffixes: tuple[str, ...] = ()
+    #: the largest file that it is tried on without owning it, in bytes
+    tries: float = 0
+    #: if any, the only shapes of table that it is tried on
+    shapes: tuple[str, ...] = ()
+
+    def function(self, name: str) -> Callable[[Path], Any]:
+        return resolve_name(f"jaxsed.io.{self.module}:{name}")
+
+    def is_owner(self, path: Path) -> bool:
+        if self.suffixes and path.suffix.lower() not in self.suffixes:
+            return False
+        return self.function(self.owns)(path) if self.owns else bool(self.suffixes)
 
 
-def _shape(path: Path) -> str:
+_READERS = (
+    _Reader("photons", "is_photons", (".cxi", ".emc", ".h5", ".hdf5", ".dat", ".ini")),
+    _Reader("particles", "is_particles"),
+    _Reader("mrc", suffixes=mrc.SUFFIXES),
+    _Reader("snapshots", "is_stack"),
+    _Reader("fasta", "is_fasta"),
+    _Reader("runs", "is_run", tries=math.inf),
+    _Reader("structures", "is_pool", tries=math.inf),
+    _Reader("exports.opening", tries=2**25),
+    _Reader("samples.reading", tries=2**23),
+    _Reader("nmr.reading", tries=math.inf, shapes=("other", "residues", "labelled")),
+    _Reader("curves", tries=math.inf, shapes=("other", "residues", "ascending")),
+)
+
+
+def _shape(path: Path) -> tuple[str, dict[str, Any] | None]:
+    """What sort of table of numbers it is, and what to say of it if it is nothing more."""
     try:
-        numbers = read_numbers(path)
+        grid = read_numbers(path)
     except InputError:
-        return "other"
-    first = numbers.values[:, 0]
-    if numbers.values.shape[1] > _WIDEST_LIST or "DATA=" in numbers.comments.upper():
-        return "numbers"
-    if numbers.labels:
-        return "labelled"
+        return "other", None
+    first, (rows, columns) = grid.values[:, 0], grid.values.shape
+    table = {"kind": "table", "count": rows, "groups": [{"rows": rows, "columns": columns}]}
+    # Several columns of text may be the atoms of couplings in many media.
+    if (columns > _WIDEST_LIST and not grid.warnings) or "DATA=" in grid.comments.upper():
+        return "numbers", table
+    if grid.labels:
+        return "labelled", table
     if (first == np.round(first)).all():
-        return "residues"
-    return "ascending" if np.mean(np.diff(first) > 0) > 0.9 else "numbers"
+        return "residues", table
+    with np.errstate(invalid="ignore"):
+        return "ascending" if np.sum(np.diff(first) > 0) > 0.9 * (rows - 1) else "numbers", table
 
 
 def describe(path: str | os.PathLike) -> dict[str, Any]:
     """Its ``kind``, its ``count`` of scans, models or the like, and its ``groups``."""
     file = Path(path)
-    if file.suffix.lower() in _PHOTON_SUFFIXES and resolve_name(f"{_PHOTONS}:is_photons")(file):
-        return resolve_name(f"{_PHOTONS}:describe")(file)
-    if particles.is_particles(file):
-        return particles.describe(file)
-    if file.suffix.lower() in mrc.SUFFIXES:
-        return mrc.describe(file)
-    if snapshots.is_stack(file):
-        return snapshots.describe(file)
-    if fasta.is_fasta(file):
-        return fasta.describe(file)
-    if structures.is_pool(file) and file.is_file():
-        return structures.describe(file)
-    try:
+    for reader in _READERS:
+        if reader.is_owner(file):
+            return reader.function("describe")(file)
+    if not file.is_file():  # a folder, a pattern or a slip, of which the reader of scans says most
         return runs.describe(path)
-    except InputError:
-        if structures.is_pool(file):
-            return structures.describe(file)
-        if not file.is_file() or beckman.is_scan_name(file.name) or openauc.is_scan_name(file.name):
-            raise
-    with suppress(InputError):
-        return structures.describe(file)
-    if file.stat().st_size <= 4 * _LARGEST_SHEET:
+    tried = [reader for reader in _READERS if 0 < file.stat().st_size <= reader.tries]
+    for reader in (reader for reader in tried if not reader.shapes):
         with suppress(InputError):
-            return resolve_name(_EXPORT)(file)
-    if file.stat().st_size <= _LARGEST_SHEET:
+            return reader.function("describe")(file)
+    (shape, table), found = _shape(file), []
+    for reader in (reader for reader in tried if shape in reader.shapes):
         with suppress(InputError):
-            return resolve_name(_SAMPLES)(file)
-    found = []
-    for reader in _READERS[_shape(file)]:
-        with suppress(InputError):
-            found.append(resolve_name(reader)(file))
+            found.append(reader.function("describe")(file))
     # A line of a curve's header can pass for NMR data, so the reader with more rows is believed.
-    named = [each for each in found if each["kind"] != "table"] or found
-    if named:
-        return max(named, key=lambda each: each["groups"][0].get("points", each["count"]))
-    raise InputError(
-        f"{path} holds no scans, structure, scattering curve, NMR data or table of numbers. "
-        "Check the file; the command that it is meant for will say what it lacks."
+    best = max(
+        found, key=lambda each: each["groups"][0].get("points", each["count"]), default=table
     )
+    if best is None:
+        raise InputError(
+            f"{path} holds no scans, structure, scattering curve, NMR data or table of numbers. "
+            "Check the file; the command that it is meant for will say what it lacks."
+        )
+    return best

@@ -2,12 +2,14 @@
 
 import dataclasses
 import statistics
+from contextlib import suppress
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from jaxsed._core.errors import InputError
-from jaxsed.io import beckman, openauc, sources
+from jaxsed.io import beckman, mwrs, openauc, sources
 from jaxsed.io.cleaning import clean
 from jaxsed.io.grouping import Group, SpeedSeries, group_scans
 from jaxsed.io.listing import Listed
@@ -23,7 +25,7 @@ def read(source: Source, **options: Any) -> Scans:
     """The scans of one cell, detector, wavelength and speed.
 
     ``source`` is a folder, an archive, a file, a pattern or a list of them, holding Beckman text
-    scans or OpenAUC files. ``options`` are the fields of `ScanChoice`. A source that holds more
+    scans, OpenAUC or .mwrs files. ``options`` are the fields of `ScanChoice`. A source with more
     than one series raises `InputError`, which lists the options that pick each.
     """
     choice = ScanChoice(**options)
@@ -123,7 +125,14 @@ def _describe(group: Group) -> dict[str, Any]:
 
 
 def _is_scan_name(name: str) -> bool:
-    return beckman.is_scan_name(name) or openauc.is_scan_name(name)
+    return any(form.is_scan_name(name) for form in (beckman, openauc, mwrs))
+
+
+def is_run(path: Path) -> bool:
+    """Whether it has the name of a scan, or is a folder with such files."""
+    with suppress(OSError):
+        return any(_is_scan_name(own.name) for own in (path.iterdir() if path.is_dir() else [path]))
+    return False
 
 
 def _survey(source: Source) -> tuple[list[Group], str]:
@@ -133,13 +142,16 @@ def _survey(source: Source) -> tuple[list[Group], str]:
         str(paths[0]) if len(paths) == 1 else f"The input ({paths[0]} and {len(paths) - 1} more)"
     )
     listed: list[Listed] = []
-    spectra = False
+    spectra, multiple = False, []
     for file in sources.files(paths, _is_scan_name):
+        if mwrs.is_scan_name(file.name):
+            multiple.append(file)
+            continue
         binary = file.raw.startswith(openauc.MAGIC) or openauc.is_scan_name(file.name)
         found = (openauc if binary else beckman).list_scans(file)
         spectra = spectra or not found
         listed += found
-    if listed:
+    if listed := listed + mwrs.list_scans(multiple):
         return group_scans(listed), where
     if spectra:
         raise InputError(
@@ -148,5 +160,5 @@ def _survey(source: Source) -> tuple[list[Group], str]:
         )
     raise InputError(
         f"{where} holds no scans. Give a folder or an archive of files named like 00001.RA1, "
-        ".IP1, .RI1, .FI1 or run.auc, or name the files themselves."
+        ".IP1, .RI1, .FI1, run.auc or *.mwrs, or name the files themselves."
     )
