@@ -104,7 +104,7 @@ def test_a_bme_header_gives_bounds_and_averaging(pair):
         (0, lines(MATRIX.T), "looks transposed"),
         (0, lines(MATRIX[1:]), "belong together"),
         (0, lines(MATRIX[:, :1]), "single conformer"),
-        (0, lines(MATRIX)[:-40], "observation 7"),
+        (0, lines(MATRIX)[:-40], "line 8: it has 34 fields"),
         (0, "", "no rows of numbers"),
         (1, lines(DATA[:, :1]), "value and error"),
         (1, lines(DATA).replace("0.5\n", "0\n", 1), "zero, negative"),

@@ -2,6 +2,7 @@
 
 import math
 import re
+from collections import Counter
 from pathlib import Path
 from typing import NamedTuple
 
@@ -10,12 +11,13 @@ from numpy.typing import NDArray
 
 from jaxsed._core.errors import InputError
 from jaxsed.io.checksums import checksum
-from jaxsed.io.columns import read_number
+from jaxsed.io.numerals import read_number
 from jaxsed.io.samples.reading import SampleSheet
-from jaxsed.io.samples.titles import key
+from jaxsed.io.samples.titles import ROLES, key, read_title
 from jaxsed.io.samples.values import is_missing
 from jaxsed.io.sheets import MOST_BYTES, parse_sheets
 from jaxsed.io.text import decode, read_bytes
+from jaxsed.settings.isotherm import folded
 
 _YES = re.compile(r"y|yes|true|success|positive|crystals?|crystalli[sz]ed|\+")
 _NO = re.compile(r"n|no|false|fail|failed|failure|negative|nocrystals?|clear")
@@ -39,12 +41,21 @@ def _labels(path: str) -> tuple[dict[str, str], dict[str, str]]:
         pairs = [(lines[0].split()[0], "".join(lines[1:]).strip()) for lines in records]
     else:
         sheet = parse_sheets(raw, path).sheets[0]
-        pairs = [(sheet.cell(row, 0), sheet.cell(row, 1)) for row in range(len(sheet.rows))]
+        first = int(read_title(sheet.cell(0, 0)).name in ROLES["outcome"])
+        rows = range(len(sheet.rows))
+        pairs = [(sheet.cell(row, first), sheet.cell(row, 1 - first)) for row in rows]
     found: dict[str, str] = {}
     for name, label in pairs:
         if name and found.setdefault(name, label) != label:
             raise InputError(f"{path} gives {name!r} two outcomes. Keep one of them.")
     return found, {Path(path).name: checksum(path)}
+
+
+def _matched(named: dict[str, str], names: list[str]) -> list[str]:
+    """A name may be spelt in another case or Unicode form, unless that makes it another's."""
+    spellings = Counter(map(folded, {*named} - {*names})) + Counter(map(folded, {*names}))
+    loose = {folded(name): named[name] for name in named.keys() - {*names}}
+    return [named.get(n, loose.get(folded(n), "") * (spellings[folded(n)] == 2)) for n in names]
 
 
 def _number(cell: str) -> float:
@@ -80,7 +91,7 @@ def read_outcomes(sheet: SampleSheet, title: str | None, labels: str | None) -> 
         if title is not None:
             raise InputError("--outcome and --labels both give the outcomes. Give one of them.")
         named, checksums = _labels(labels)
-        source, cells = labels, [named.get(sample.name, "") for sample in sheet.samples]
+        source, cells = labels, _matched(named, [sample.name for sample in sheet.samples])
     elif (column := sheet.column("outcome", title)) is not None:
         kind, cells = sheet.titles[column].name, [sample.text[column] for sample in sheet.samples]
     else:

@@ -1,70 +1,18 @@
 """Tables of numbers as text, .npy, HDF5 or the binary form of the SES program."""
 
 import os
-import re
-from collections import Counter
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 import h5py
 import numpy as np
 from numpy.typing import NDArray
 
 from jaxsed._core.errors import InputError
-from jaxsed.io.checksums import checksum
-from jaxsed.io.columns import read_columns
+from jaxsed.io.grids import Grid, read_grid
 from jaxsed.io.sheets import read_table_text
 
 _MOST_TEXT, _MOST_BYTES = 2**29, 2**36
-_NUMBER = r"[-+]?(?:\d|[.,]\d|(?i:nan|inf)\b)"
-_WHOLE_NUMBER = r"[-+]?(?:[.,]?\d[\d.,]*(?:[eE][-+]?\d+)?|(?i:nan|inf))\"?(?:[\s,;]|$)"
-_LABELLED = re.compile(rf'[ \t]*(?!"?{_WHOLE_NUMBER})("[^"]*"|[^\s,;#%]+)[\s,;]+(?="?{_NUMBER})')
-_WORD = re.compile(r"\b(?!nan|inf)[a-z]{2}", re.IGNORECASE)
-_NUMERIC = re.compile(rf'[\s,;"]*{_WHOLE_NUMBER}')
-
-
-class Numbers(NamedTuple):
-    values: NDArray  # in two dimensions; large files are mapped, not read
-    labels: list[str]  # of the rows, if they start with text
-    comments: str  # the lines before the first row
-    checksum: str
-
-
-def _fields(text: str) -> list[str]:
-    return re.findall(r'[^\s,;"]+', text)
-
-
-def _first_row(rests: list[str]) -> int:
-    """Titles may have numbers too, but they also have words, or fewer numbers, or they count."""
-    fields = [_fields(rest) for rest in rests[:200]]
-    usual = Counter(len(own) for own in fields if own).most_common(1) or [(1, 0)]
-    decimals = usual[0][0] > 3 and any("." in rest for rest in rests[:200])
-    for index, own in enumerate(fields):
-        counts = decimals and own in ([str(k + one) for k in range(len(own))] for one in (0, 1))
-        if own and not (counts or _WORD.search(rests[index]) or 2 * len(own) < usual[0][0] + 1):
-            return index
-    return next((index for index, rest in enumerate(rests) if rest), len(rests))
-
-
-def _text(text: str, path: str) -> tuple[NDArray, list[str], str]:
-    lines = text.replace("\N{MINUS SIGN}", "-").splitlines()
-    starts = [_LABELLED.match(line) for line in lines]
-    rests = [line * bool(_NUMERIC.match(line)) for line in lines]
-    if labelled := sum(map(bool, starts)) > sum(map(bool, rests)):
-        rests = [line[at.end() :] if at else "" for line, at in zip(lines, starts, strict=True)]
-    if (first := _first_row(rests)) == len(lines):
-        raise InputError(f"{path} holds no rows of numbers. Check that it is the right file.")
-    comments = "\n".join(lines[:first])
-    labels = [at[1].strip('"') for at in starts[first:] if at and labelled]
-    if not any(re.search(r"[\s;,]", rest.strip(' \t;"')) for rest in rests[first:]):
-        # A lone column is read beside a dummy one.
-        body = "".join(rest.strip(' \t;"') + " 0\n" for rest in rests[first:] if rest)
-        return read_columns(body, path=path, first_line=first + 1)[0][:, :1], labels, comments
-    body = "".join(
-        f"{rest or line}\n" for rest, line in zip(rests[first:], lines[first:], strict=True)
-    )
-    table, _ = read_columns(body, path=path, first_line=first + 1)
-    return table, labels, comments
 
 
 def _hdf5(path: Path) -> NDArray:
@@ -101,14 +49,13 @@ def _binary(path: Path) -> NDArray | None:
     return None
 
 
-def read_numbers(source: str | os.PathLike) -> Numbers:
-    path, labels, comments = Path(source), [], ""
+def read_numbers(source: str | os.PathLike) -> Grid:
+    """Large binary files are mapped, not read."""
+    path = Path(source)
     try:
-        values = _binary(path)
-        if values is None:
-            values, labels, comments = _text(
-                read_table_text(path, _MOST_TEXT, "Save it as .npy or HDF5."), str(path)
-            )
+        if (values := _binary(path)) is None:
+            text = read_table_text(path, _MOST_TEXT, "Save it as .npy or HDF5.")
+            return read_grid(text, str(path))
     except InputError:
         raise
     except (OSError, ValueError, EOFError, RuntimeError) as error:
@@ -118,4 +65,4 @@ def read_numbers(source: str | os.PathLike) -> Numbers:
         ) from None
     if values.dtype.kind not in "fiub" or values.ndim not in (1, 2) or not values.size:
         raise InputError(f"{path} holds {values.dtype} of shape {values.shape}, not a table.")
-    return Numbers(values.reshape(len(values), -1), labels, comments, checksum(path))
+    return Grid(values.reshape(len(values), -1), [], [], "", [])

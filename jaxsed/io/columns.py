@@ -1,6 +1,5 @@
 """Rows of numbers in a scan file, as the instrument writes them or a spreadsheet saves them."""
 
-import math
 import re
 from collections import Counter
 
@@ -8,6 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from jaxsed._core.errors import InputError
+from jaxsed.io.numerals import read_number
 
 _PADDING = ' \t\xa0,;"'
 _SEPARATOR = re.compile(r"\s*[,;]\s*| *\t *| +")
@@ -15,8 +15,6 @@ _STARTS_WITH_NUMBER = re.compile(r'[\s,;"]*[-+]?[.,]?\d[-+\d.,eE]*(?:[\s;"]|,|$)
 _DELIMITED = re.compile(r" *[^\s,;]+ *[\t,;](?!\d+ )")
 _INNER_COMMA = re.compile(r"(?<=\d),(?=\d)")
 _OTHER_SEPARATOR = re.compile(r'\d[ \t;]+[-+\d]|"')
-# How spreadsheets, Fortran and the Windows C library print a missing value.
-_MISSING = re.compile(r"|n/?a|null|none|[-*?]+|#.*|[-+]?(1\.#.*|nan\(.*\))", re.IGNORECASE)
 _DIGITS = re.compile(r"[-+]?\d*(?:[.,](\d*))?(?:[eE][-+]?(\d*))?$")
 _ALIGNED_ROW = re.compile(rb"( +\d{1,4}\.\d{1,9}(E \d{1,4})?){2,3} *\r?\n")
 _ALIGNED_NUMBER = re.compile(rb" (\d+)\.(\d+)(?:E (\d+))?")
@@ -100,7 +98,7 @@ def _read_untidy(lines: list[str], path: str, first_line: int) -> NDArray:
     # Column titles come before the first row of numbers, and remarks after the last.
     start, body = numeric[0], lines[numeric[0] : numeric[-1] + 1]
     decimal_comma = not any(re.search(r"(?<!1)\.|\.(?!#)", line) for line in body)
-    rows, aligned = [], []
+    rows, aligned, numbers = [], [], []
     for number, line in enumerate(body, first_line + start):
         if line.strip(_PADDING) and not line.lstrip().startswith("#"):
             try:
@@ -110,6 +108,7 @@ def _read_untidy(lines: list[str], path: str, first_line: int) -> NDArray:
                     f"{path}, line {number}: {error}. Correct the line, or use the file as the "
                     "instrument wrote it."
                 ) from None
+            numbers.append(number)
             aligned.append(bool(_DELIMITED.match(line)))
     width = Counter(map(len, rows)).most_common(1)[0][0]
     if width < 2:
@@ -119,6 +118,11 @@ def _read_untidy(lines: list[str], path: str, first_line: int) -> NDArray:
         )
     table = np.full((len(rows), width), np.nan)
     for index, row in enumerate(rows):
+        if len(row) > max(width, 3):
+            raise InputError(
+                f"{path}, line {numbers[index]} has {len(row)} numbers, where most lines have "
+                f"{width}. Correct the line, and remove any blanks between thousands."
+            )
         # Without delimiters to hold their places, a short row's values could be any of them.
         if len(row) >= width or aligned[index]:
             table[index, : len(row)] = row[:width]
@@ -136,12 +140,3 @@ def _numbers(line: str, decimal_comma: bool) -> list[float]:
     while len(fields) > 2 and not fields[-1]:
         fields.pop()
     return [read_number(field) for field in fields]
-
-
-def read_number(field: str) -> float:
-    try:
-        return float(field)
-    except ValueError:
-        if _MISSING.fullmatch(field):
-            return math.nan
-        raise ValueError(f"{field[:30]!r} is not a number") from None

@@ -13,7 +13,8 @@ from numpy.typing import ArrayLike, NDArray
 
 from jaxsed._core.errors import InputError
 from jaxsed.io.checksums import checksum
-from jaxsed.io.columns import read_columns, read_number
+from jaxsed.io.columns import read_columns
+from jaxsed.io.numerals import read_number
 from jaxsed.io.sheets import read_table_text
 
 MOST_BYTES = 16 * 2**20
@@ -26,11 +27,15 @@ _LONGEST_LINE = 2000
 _SEPARATORS = re.compile(r'[\s,;"]+')
 #: Numbers, and then a comment or a column of text.
 _ANNOTATED = re.compile(
-    r"""^([-+\d.,;eE\s"]*\d"?)(?:\s+[#!%](?![A-Z/]{3})|\s*+[,;\t][\s"]*+(?!n/?a|inf)[^\W\d]).*""",
+    r"""^([-+\d.,;eE\s"]*\d"?)(?:\s+[#!%](?![A-Z/]{3})| *+[,;\t][\s"]*+(?!n/?a|inf)[^\W\d]).*""",
     re.IGNORECASE,
 )
-#: Beside the table, a line that ends or starts with two decimals was probably one of its rows.
-_DAMAGED = re.compile(r"(?![#!%])([^:=]{0,20}?)([-+]?\d+\.\d[-+\deE]*+[\s,;]*+){2,}\S{0,8}")
+#: Beside the table, a short line with two decimals and at most one word was one of its rows.
+_DECIMAL = r"[-+]?\d+[.,]\d[-+\deE]*+"
+_DAMAGED = re.compile(
+    rf"(?![#!%])[^:=]{{0,20}}?{_DECIMAL}(?:[\s,;]++[^\s,;:=]{{1,8}})??(?:[\s,;]++{_DECIMAL})++"
+    r"[\s,;]*+\S{0,8}"
+)
 _TITLES = (
     r"(q|s|s?exp q|sexp|scattering vector|momentum transfer)\b.*",
     r"(i|iexp|(exp |experimental |mean )?(i|int|intensity))\b(?!.*(err|sig|dev|fit|model)).*",
@@ -64,7 +69,7 @@ def _plain(text: str) -> str:
 
 def _width(line: str) -> int:
     """The fields of a line that holds only numbers, counting a decimal comma as a separator."""
-    fields = _SEPARATORS.split(line.replace("\N{MINUS SIGN}", "-").strip(' \t\xa0,;"'))
+    fields = _SEPARATORS.split(line.strip(' \t\xa0,;"'))
     try:
         values = [read_number(field) for field in fields]
     except ValueError:
@@ -118,6 +123,11 @@ def _columns(table: NDArray, header: list[str]) -> NDArray:
     if not chosen:
         numbered = table.shape[1] > 2 and (np.diff(table[:, 0]) == 1).all()
         chosen = [1, 2] if numbered else [0, 1]
+        rising = np.mean(np.diff(table, axis=0) > 0, axis=0)
+        if 0.1 < rising[chosen[0]] < 0.9 and rising[-1] == 1:
+            raise ValueError(
+                "its last column looks like q. Put q first, or give the columns titles"
+            )
     intensity = table[:, chosen[1]]
     strong = np.argsort(-np.nan_to_num(intensity))[: max(len(table) // 10, 3)]
     for k in range(max(chosen) + 1, table.shape[1]):

@@ -9,7 +9,9 @@ from jaxsed._core.errors import InputError
 _QUOTED = re.compile(r'"[^"]*"')
 #: Quoted text is one word, and a unit in brackets stays with its title. [A] is a title itself.
 _WORD = re.compile(r'"([^"]*)"|(\S+(?: (?:\([^)]{0,40}\)|\[(?![AB]\])[^\]]{0,40}\]))?)')
-_SPACED_DECIMAL_COMMAS = re.compile(r"\s*[-+]?\d+(,[-+\deE]+)?( +[-+]?\d+(,[-+\deE]+)?)+\s*")
+_SPACED_DECIMAL_COMMAS = re.compile(
+    r"\s*(?:[^\s,;]+ +)?[-+]?\d+(,[-+\deE]+)?( +[-+]?\d+(,[-+\deE]+)?)++\s*|\s*-?0,\d{2,}\s*"
+)
 
 
 def words(line: str) -> list[str]:
@@ -27,17 +29,20 @@ def split_line(line: str, mark: str, label: str) -> list[str]:
     """Its cells, stripped. A blank for ``mark`` stands for any run of them."""
     if mark == " ":
         return words(line)
-    return [cell.strip() for row in _fields([line], mark, label) for cell in row]
+    cells = _fields([line], mark, label)[0] if '"' in line else line.split(mark)
+    return [cell.strip() for cell in cells]
 
 
-def _delimiter(lines: list[str]) -> str:
+def find_delimiter(lines: list[str]) -> str:
     """The first that most lines have; a blank for columns that are set apart by spaces."""
     sample = [_QUOTED.sub("q", line) for line in lines[:: len(lines) // 400 + 1] if line.strip()]
     for mark in "\t;|,":
         if 2 * sum(mark in line for line in sample) > len(sample):
             spaced = sum(bool(_SPACED_DECIMAL_COMMAS.fullmatch(line)) for line in sample)
             return " " if mark == "," and 2 * spaced > len(sample) else mark
-    if 2 * sum(bool(re.search(r"\d +[-+.]?\d", line)) for line in sample) > len(sample):
+    if 2 * sum(
+        bool(re.search(r"\d\s+[-+.]?\d|^\s*\S+ +[-+.]?\d\S*\s*$", line)) for line in sample
+    ) > len(sample):
         return " "
     return max(",\t;", key=lambda mark: sum(mark in line for line in lines[:100]))
 
@@ -54,7 +59,7 @@ def split_text(text: str, label: str, most_cells: int) -> Sequence[list[str]]:
     """A row for each line, but for line breaks between quotes."""
     check_cells(10 * text.count("\n"), most_cells, label)  # a row costs as much as ten cells
     lines = text.split("\n")
-    mark = _delimiter(lines)
+    mark = find_delimiter(lines)
     check_cells(text.count(mark) - text.count("  ") * (mark == " ") * 2, most_cells, label)
     if mark == " ":
         return list(map(_aligned, lines))

@@ -17,6 +17,14 @@ _TYPED = re.compile(r"[A-Za-z\d\s]*\*?\s*")
 _SHORTEST_NUMBERED = 20
 
 
+def _is_fasta_name(name: str) -> bool:
+    return name.lower().removesuffix(".gz").endswith(_EXTENSIONS)
+
+
+def _stem(name: str) -> str:
+    return name.removesuffix(".gz").rsplit(".", 1)[0]
+
+
 def read_sequences(path_or_letters: str | os.PathLike) -> list[tuple[str, str]]:
     """The name and upper-case one-letter codes of each sequence.
 
@@ -26,8 +34,8 @@ def read_sequences(path_or_letters: str | os.PathLike) -> list[tuple[str, str]]:
     if isinstance(path_or_letters, str) and is_typed(path_or_letters):
         return _parse(path_or_letters, "The text given", "sequence")
     sequences = []
-    for file in sources.files(path_or_letters, lambda name: name.lower().endswith(_EXTENSIONS)):
-        sequences += _parse(decode(file.raw, file.path), file.path, file.name.rsplit(".", 1)[0])
+    for file in sources.files(path_or_letters, _is_fasta_name):
+        sequences += _parse(decode(file.raw, file.path), file.path, _stem(file.name))
     if not sequences:
         raise InputError(f"{path_or_letters} holds no FASTA file. Name the file itself.")
     return sequences
@@ -72,7 +80,7 @@ def is_fasta(path: str | os.PathLike) -> bool:
     """By its extension, or because it starts with a record."""
     if not Path(path).is_file():
         return False
-    if Path(path).suffix.lower() in _EXTENSIONS:
+    if _is_fasta_name(Path(path).name):
         return True
     with suppress(OSError), Path(path).open("rb") as stream:
         start = stream.read(2000).replace(b"\0", b"")

@@ -8,11 +8,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from jaxsed._core.errors import InputError
-from jaxsed.io.arrays import Numbers, read_numbers
+from jaxsed.io.arrays import read_numbers
+from jaxsed.io.checksums import checksum
+from jaxsed.io.grids import ROW_TITLE, Grid, counts_rows
 from jaxsed.io.observations import Observations
 
 _KINDS = ("rdc", "saxs", "pre", "pcs", "noe", "jcouplings", "cs")
-_TITLES, _ERROR = re.compile(r"[^,;\t]+"), re.compile(r"^\W*(err|sigma|sd\b|std|uncert)")
+_ERROR = re.compile(r"(?<![a-z])(err|sigma|sd\b|std|uncert)", re.IGNORECASE)
 
 
 def _counts(column: NDArray) -> bool:
@@ -23,7 +25,7 @@ def _counts(column: NDArray) -> bool:
     )
 
 
-def _oriented(numbers: Numbers, rows: int, bme: bool, names: tuple[object, object]) -> NDArray:
+def _oriented(numbers: Grid, rows: int, bme: bool, names: tuple[object, object]) -> NDArray:
     """[observation, conformer]. BME has a row for each conformer, which starts with a label."""
     table, labelled = numbers.values, bool(numbers.labels)
     counted = not labelled and table.shape[1] > 1 and _counts(table[:, 0])
@@ -31,7 +33,7 @@ def _oriented(numbers: Numbers, rows: int, bme: bool, names: tuple[object, objec
     if frames.shape[1] == rows and (bme or ((labelled or counted) and len(table) != rows)):
         return frames.T
     if len(table) == rows:
-        numbered = counted and table[0, 0] in (0, 1) and table[1, 0] == table[0, 0] + 1
+        numbered = counted and counts_rows(table[:, 0])
         return frames if numbered else table
     advice = (
         "It looks transposed"
@@ -45,21 +47,28 @@ def _oriented(numbers: Numbers, rows: int, bme: bool, names: tuple[object, objec
     )
 
 
+def _measured(grid: Grid, path: object) -> tuple[NDArray, list[str]]:
+    """Rows of value and error, and their labels. Titles may put the columns in another order."""
+    table, labels = np.array(grid.values, float), grid.labels
+    titles = [] if "DATA=" in grid.comments.upper() else grid.titles
+    naming = [k for k, title in enumerate(titles) if title and ROW_TITLE.fullmatch(title)]
+    naming = naming or [0] * (table.shape[1] == 3 and not labels)
+    kept = [k for k in range(table.shape[1]) if k not in naming]
+    if len(kept) != 2:
+        raise InputError(
+            f"{path} has {len(kept):,} columns of numbers. Give rows of value and error, "
+            "perhaps after a label, and give the matrix first."
+        )
+    if titles:
+        kept.sort(key=lambda k: bool(_ERROR.search(titles[k])))
+    return table[:, kept], labels or [f"{n:g}" for k in naming[:1] for n in table[:, k]]
+
+
 def read_pair(matrix: str | os.PathLike, data: str | os.PathLike) -> Observations:
     """``data`` has rows of value and error, perhaps after a label."""
     measured = read_numbers(data)
-    table, labels = np.array(measured.values, float), measured.labels
+    table, labels = _measured(measured, data)
     header = dict(re.findall(r"(\w+) *= *([\w.]+)", measured.comments.lower()))
-    if table.shape[1] == 3 and not labels:
-        labels, table = [f"{label:g}" for label in table[:, 0]], table[:, 1:]
-    if table.shape[1] != 2:
-        raise InputError(
-            f"{data} has {table.shape[1]:,} columns of numbers. Give rows of value and error, "
-            "perhaps after a label, and give the matrix first."
-        )
-    titles = _TITLES.findall(measured.comments.lower().rpartition("\n")[2])[-2:]
-    if [bool(_ERROR.search(title)) for title in titles] == [True, False] and "data" not in header:
-        table = table[:, ::-1]
     kind, bound = header.get("data", ""), header.get("bound", "") * ("data" in header)
     power = header.get("power", "6") if kind == "noe" else "0"
     if bound not in ("", "upper", "lower") or not re.fullmatch(r"\d{1,2}(\.\d*)?", power):
@@ -71,10 +80,11 @@ def read_pair(matrix: str | os.PathLike, data: str | os.PathLike) -> Observation
         matrix=_oriented(predicted, len(table), "data" in header, (matrix, data)),
         values=table[:, 0],
         errors=table[:, 1],
-        labels=labels if len(labels) == len(table) else [],
+        labels=labels,
         bound=bound,
         power=float(power),
-        checksums={str(matrix): predicted.checksum, str(data): measured.checksum},
+        warnings=predicted.warnings + measured.warnings,
+        checksums={str(matrix): checksum(matrix), str(data): checksum(data)},
     )
 
 
@@ -90,13 +100,17 @@ def read_matrix(path: str | os.PathLike) -> Observations:
         values=np.zeros(rows),
         errors=np.ones(rows),
         labels=[],
-        checksums={str(path): numbers.checksum},
+        checksums={str(path): checksum(path)},
     )
 
 
 def read_weights(path: str | os.PathLike) -> NDArray:
-    """A column or a row of numbers; of two columns, the second."""
-    table = np.array(read_numbers(path).values, float)
+    """A column or a row of numbers; of two columns, the one so titled, or else the second."""
+    grid = read_numbers(path)
+    table = np.array(grid.values, float)
+    titled = [k for k, title in enumerate(grid.titles) if re.match(r"(?i)w\b|weight", title)]
+    if len(titled) == 1:
+        return table[:, titled[0]]
     if len(table) > 1 and table.shape[1] > 2:
         raise InputError(f"{path} has {table.shape[1]} columns. Give one weight in each row.")
     return table[0] if len(table) == 1 else table[:, -1]

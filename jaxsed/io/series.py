@@ -9,8 +9,9 @@ from typing import Any, NamedTuple
 
 from jaxsed._core.errors import InputError
 from jaxsed.io.checksums import checksum
-from jaxsed.io.columns import read_columns, read_number
+from jaxsed.io.columns import read_columns
 from jaxsed.io.delimited import split_line
+from jaxsed.io.numerals import read_number
 from jaxsed.io.sheets import read_table_text
 from jaxsed.io.titles import CONCENTRATIONS, TEXTS, UNIT, Title, is_header, read_titles, scale
 from jaxsed.settings.isotherm import folded
@@ -64,6 +65,8 @@ def _row(where: str, titles: list[Title], cells: Sequence[Any], unit: str | None
                 value = _value(cell, title, unit)
             except (TypeError, ValueError) as error:
                 raise InputError(f"{where}, column {title.text!r}: {error}. Correct it.") from None
+            if math.isinf(value):
+                raise InputError(f"{where}, column {title.text!r}: it is infinite. Correct it.")
             if not math.isnan(value):
                 values[title.name] = value
     return Row(where, values)

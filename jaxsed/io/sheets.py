@@ -1,6 +1,5 @@
 """Delimited text or a workbook as grids of cells, each read both as text and as a number."""
 
-import math
 import os
 import re
 import unicodedata
@@ -16,68 +15,16 @@ from numpy.typing import NDArray
 from jaxsed._core.errors import InputError
 from jaxsed.io.checksums import checksum
 from jaxsed.io.delimited import check_cells, split_text
+from jaxsed.io.numerals import decimal_mark, number_reader, plain_numerals
 from jaxsed.io.text import decode, read_bytes
 from jaxsed.io.workbooks import MOST_CELLS, STARTS, Rows, read_workbook
 
 MOST_BYTES = 2**27
 _METADATA_ROWS = 100
-_GROUPED = r"[-+]?[1-9]\d{{0,2}}(?:[{}]\d{{3}})+"
-_GROUP_MARKS = "' \xa0\u202f\u2019"
 
 
 def _plain(text: str) -> str:
     return text if text.isascii() else unicodedata.normalize("NFKC", text)
-
-
-def _could_group(mark: str) -> re.Pattern:
-    return re.compile(_GROUPED.format(mark))
-
-
-def _decimal_mark(cells: list[Any], label: str) -> str:
-    """By the numbers that can be read in only one way."""
-    sample = [cell.strip() for cell in cells[:: len(cells) // 5000 | 1] if isinstance(cell, str)]
-    votes, doubtful = {}, {}
-    for mark, other in (".,", ",."):
-        decimal = re.compile(rf"[-+]?[\d{other}{_GROUP_MARKS}]*[{mark}]\d+([eE][-+]?\d+)?")
-        found = list(filter(decimal.fullmatch, sample))
-        doubtful[mark] = list(filter(_could_group(mark).fullmatch, found))
-        votes[mark] = len(found) - len(doubtful[mark])
-    # 998 beside 1.002 suggests thousands.
-    near = (cell for cell in doubtful["."] if cell.startswith("1.0"))
-    mixed = any(near) and any(re.fullmatch(r"9\d\d", cell) for cell in sample)
-    if (doubtful[","] or mixed) and not any(votes.values()):
-        raise InputError(
-            f"{label}: the mark in {(doubtful[','] or doubtful['.'])[0]!r} may stand for decimals "
-            "or thousands. Save the file with decimal points and without thousands separators."
-        )
-    return "," if votes[","] > votes["."] else "."
-
-
-def _number_reader(mark: str) -> Callable[[Any], float]:
-    other = ",."[mark == ","]
-    grouped = re.compile(_GROUPED.format(other + _GROUP_MARKS) + rf"([{mark}]\d*)?")
-    plain = str.maketrans({mark: "."} | dict.fromkeys(other + _GROUP_MARKS))
-
-    def untidy(cell: Any) -> float:
-        if not isinstance(cell, str):
-            return cell if type(cell) in (int, float) else math.nan
-        cell = _plain(cell).strip().replace("\N{MINUS SIGN}", "-")
-        try:
-            return float(
-                cell.translate(plain) if grouped.fullmatch(cell) else cell.replace(mark, ".")
-            )
-        except ValueError:
-            return math.nan
-
-    def tidy(cell: Any) -> float:
-        if cell == "":
-            return math.nan
-        try:
-            return math.nan if type(cell) is str and "_" in cell else float(cell)
-        except (TypeError, ValueError):
-            return untidy(cell)
-
-    return tidy if mark == "." else untidy
 
 
 def _as_text(cell: Any) -> str:
@@ -102,7 +49,7 @@ class Sheet:
         cells = list(chain.from_iterable(self.rows))
         lengths = np.array([len(row) for row in self.rows], int)
         grid = np.full((len(lengths), lengths.max(initial=1)), np.nan)
-        read = _number_reader(_decimal_mark(cells, self.label))
+        read = number_reader(decimal_mark(cells, self.label))
         grid[np.arange(grid.shape[1]) < lengths[:, None]] = np.fromiter(map(read, cells), float)
         return np.where(np.isfinite(grid), grid, np.nan)
 
@@ -152,14 +99,17 @@ def read_sheets(path: str | os.PathLike) -> Book:
 
 
 def read_table_text(path: str | os.PathLike, most: int, remedy: str = "") -> str:
-    """A text file or, with tabs between its cells, the only sheet of a workbook that has any."""
+    """A text file or, with tabs between its cells, a workbook's one sheet of numbers."""
     raw = read_bytes(path, most, remedy)
     if not raw.startswith(STARTS):
-        return decode(raw, str(path))
+        return plain_numerals(decode(raw, str(path)))
     sheets = [sheet for sheet in parse_sheets(raw, str(path)).sheets if sheet.rows]
+    # A cover or a sheet of notes has hardly a number.
+    sheets = [sheet for sheet in sheets if np.isfinite(sheet.numbers).sum() > 3] or sheets[:1]
     if len(sheets) != 1:
         raise InputError(
-            f"{path} has {len(sheets)} sheets with data. Save the one to use as a file of its own."
+            f"{path} has {len(sheets)} sheets of numbers. Save the one to use as a file of its own."
         )
     rows = map(sheets[0].text, range(len(sheets[0].rows)))
-    return "".join("\t".join(" ".join(cell.split()) for cell in row) + "\n" for row in rows)
+    lines = ("\t".join(re.sub(r"[\t\r\n]", " ", cell) for cell in row) + "\n" for row in rows)
+    return plain_numerals("".join(lines))

@@ -2,6 +2,7 @@
 
 import math
 import os
+import re
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
@@ -13,14 +14,38 @@ from numpy.typing import NDArray
 from jaxsed._core.errors import InputError
 from jaxsed.io.arrays import read_numbers
 from jaxsed.io.checksums import checksum
+from jaxsed.io.grids import ROW_TITLE, Grid, counts_rows
 
 MOST_SNAPSHOTS, MOST_FEATURES = 2**26, 2**24
+_CLASS = re.compile(r"(?:class|cluster|state|group|target)(?:es|s|[ _]?id)?", re.IGNORECASE)
+
+
+def _features(grid: Grid, name: str) -> tuple[NDArray, list[str]]:
+    """Whole numbers under a title such as frame or class name a snapshot, and do not place it."""
+
+    def names(column: NDArray, title: str) -> bool:
+        if len(title) < 2:
+            return title in ("", "#") and counts_rows(column)
+        return (
+            bool(ROW_TITLE.fullmatch(title) or _CLASS.fullmatch(title)) and not (column % 1).any()
+        )
+
+    with np.errstate(invalid="ignore"):
+        left = [k for k, title in enumerate(grid.titles) if names(grid.values[:, k], title)]
+    if not left:
+        return grid.values, grid.warnings
+    listed = ", ".join(repr(grid.titles[k] or "#") for k in left)
+    warning = f"Columns of {name} that were taken for labels, not for features: {listed}."
+    return np.delete(grid.values, left, axis=1), [*grid.warnings, warning]
 
 
 class Snapshots:
     """A lazy view of anything with a ``shape`` and slices, with one flat row per snapshot."""
 
     def __init__(self, array: Any, name: str = "The array", path: Path | None = None) -> None:
+        self.warnings: list[str] = []
+        if isinstance(array, Grid):
+            array, self.warnings = _features(array, name)
         self._array, self.name, self.path = array, name, path
         shape, kind = tuple(array.shape), np.dtype(getattr(array, "dtype", float))
         if kind.kind not in "fiub" or not shape or not math.prod(shape):
@@ -81,7 +106,7 @@ def _file(path: Path, dataset: str | None) -> Any:
     with path.open("rb") as file:
         if file.read(6) == b"\x93NUMPY":
             return np.load(path, mmap_mode="r", allow_pickle=False)
-    return _dataset(path, dataset) if h5py.is_hdf5(path) else read_numbers(path).values
+    return _dataset(path, dataset) if h5py.is_hdf5(path) else read_numbers(path)
 
 
 def open_snapshots(source: Any, dataset: str | None = None) -> Snapshots:

@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from pathlib import Path, PurePosixPath
 
 from jaxsed._core.errors import InputError
-from jaxsed.io.text import DAMAGE, open_zip, reading
+from jaxsed.io.text import DAMAGE, open_zip, read_bytes, reading
 
 Source = str | os.PathLike | Iterable[str | os.PathLike]
 Wanted = Callable[[str], bool]
@@ -37,8 +37,8 @@ class _Budget:
     files: int = 0
     size: int = 0
 
-    def count(self, where: object, size: int = 0) -> None:
-        self.files += 1
+    def count(self, where: object, size: int = 0, files: int = 1) -> None:
+        self.files += files
         self.size += size
         if self.files > MAX_FILES or self.size > MAX_TOTAL_BYTES:
             raise InputError(
@@ -71,7 +71,9 @@ def files(source: Source, wanted: Wanted) -> Iterator[File]:
             if _is_archive(path.name):
                 yield from _unpack(path, wanted, budget)
             else:
-                yield File(path.parent.as_posix(), path.name, path.read_bytes())
+                raw = read_bytes(path, MAX_FILE_BYTES)
+                budget.count(path, len(raw) - path.stat().st_size, files=0)
+                yield File(path.parent.as_posix(), path.name, raw)
 
 
 def _is_archive(name: str) -> bool:

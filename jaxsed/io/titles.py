@@ -73,6 +73,10 @@ def read_titles(source: str, header: list[str], *, strict: bool = True) -> list[
                 "rename one; the components are called A and B."
             )
         titles.append(title)
+    measured = [title.name for title in titles if title.name in MEASURES]
+    if len(measured) == 1 and f"{measured[0]}_error" not in (title.name for title in titles):
+        first = _title(header[0], measured[0])  # an error that no column precedes
+        titles[0] = first if first.name.endswith("_error") else titles[0]
     return titles
 
 

@@ -65,7 +65,7 @@ def common_fields(
         settings={"embed": vars(settings)},
         checksums={} if source is None else source.checksums(),
         failures=failures,
-        warnings=warnings,
+        warnings=warnings if source is None else source.warnings + warnings,
     ) | {
         "n_features": None if source is None else source.shape[1],
         "pca_shares": variances / ((compression and compression.total_variance) or 1),

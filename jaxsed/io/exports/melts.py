@@ -2,6 +2,7 @@
 
 import os
 import re
+import unicodedata
 from collections import Counter
 from typing import NamedTuple
 
@@ -97,6 +98,7 @@ def read_plate_map(path: str | os.PathLike) -> tuple[dict[str, str], dict[str, s
     for sheet in book.sheets:
         rows = [sheet.text(row) for row in range(len(sheet.rows))]
         for well, sample in _drawn(rows) or _listed(sheet, rows):
+            sample = " ".join(unicodedata.normalize("NFKC", sample).split())
             if well and sample and samples.setdefault(well_key(well), sample) != sample:
                 raise InputError(
                     f"{book.label} gives well {well} two samples, {samples[well_key(well)]!r} and "

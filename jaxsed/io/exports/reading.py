@@ -14,6 +14,7 @@ from jaxsed.io.exports import unicorn
 from jaxsed.io.exports.layouts import LAYOUTS, SKIPPED_SHEETS, Layout
 from jaxsed.io.exports.records import Measurement, Records
 from jaxsed.io.exports.shapes import FEWEST_POINTS, Bare, Trace, search
+from jaxsed.io.exports.tidying import tidied
 from jaxsed.io.sheets import MOST_BYTES, Book, Sheet, parse_sheets
 from jaxsed.io.text import read_bytes
 
@@ -144,7 +145,8 @@ def open_book(path: str | os.PathLike) -> Book:
     for start, what in _BINARY.items():
         if raw.startswith(start):
             raise InputError(f"{label} is {what}.")
-    return unicorn.read(raw, label) or parse_sheets(raw, label)
+    book = unicorn.read(raw, label) or parse_sheets(raw, label)
+    return book._replace(sheets=list(map(tidied, book.sheets)))
 
 
 def wrong_assay(label: str, found: str, wanted: str) -> InputError:

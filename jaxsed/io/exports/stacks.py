@@ -6,7 +6,15 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from jaxsed.io.exports.shapes import FEWEST_POINTS, Trace, columns_titled, first_titled, headers
+from jaxsed.io.exports.shapes import (
+    FEWEST_POINTS,
+    WELL,
+    Trace,
+    columns_titled,
+    first_titled,
+    headers,
+    search,
+)
 from jaxsed.io.sheets import Sheet
 
 
@@ -40,6 +48,8 @@ class Long(NamedTuple):
                 curves.setdefault(key, []).append(row)
             if max(map(len, curves.values()), default=0) >= FEWEST_POINTS:
                 for (name, sample, channel), own in curves.items():
+                    if len(own) == 1 and not search(WELL, name):
+                        continue  # a row of totals
                     at, signal = sheet.numbers[own, x], sheet.numbers[own, y]
                     yield Trace(name, at, signal, titles[x], sample, channel)
 

@@ -4,12 +4,14 @@ import re
 from collections import Counter
 from typing import NamedTuple
 
-from jaxsed.io.columns import read_number
 from jaxsed.io.delimited import split_line
 from jaxsed.io.nmr.rows import residue_code, residue_number
+from jaxsed.io.numerals import decimal_mark, read_number
 
 _COMMENT = re.compile(r"""^[\s"]*(?:[#%!]+|//)|\s(?:[#!]|%(?=\s)|//)(?!N/A|[A-Z/0]+[!?])""")
-_KEYWORDS = re.compile(r"\s*(?:DATA|REMARK|FORMAT)\s")
+_KEYWORDS = re.compile(r"\s*(?:DATA|REMARK|FORMAT|(?i:data sequence|format(?= +%)))\s")
+_TWO_NUMBERS = re.compile(r"^\D*+\d[^\s,;|]*+[\s,;|]\D*+\d")
+_UNIT = re.compile(r"(?<=\d) ?(?:Hz|ppm)(?![\w)])")
 _DECIMAL_COMMA = re.compile(r"[-+]?\d*,\d+(?:[eE][-+]?\d+)?")
 _ATOM = r"[HCN][A-Z]*\d*['#*]*"
 #: Assignments in one word, as Sparky and mollib write them: 3N-H, A.14N-C-1, G10N-H, Gln2, A:2
@@ -43,7 +45,7 @@ def number_in(cell: str) -> float | None:
 
 def _delimiter(lines: list[str]) -> str | None:
     """None for blanks, which include tabs that only line things up."""
-    rows = [line for line in lines if re.search(r"\d.*[\s,;|].*\d", line)]
+    rows = [re.sub(r'"[^"]*"', '"0"', line) for line in lines if _TWO_NUMBERS.search(line)]
     for mark in ";|\t,":
         having = [row for row in rows if mark in row]
         if not 2 * len(having) > len(rows):
@@ -118,8 +120,10 @@ def _join_units(cells: list[str]) -> list[str]:
 def _lines(text: str, path: str) -> tuple[list[tuple[Line, bool]], bool]:
     """Each line with whether it is a comment, and whether the table has delimiters."""
     parts = []
-    for line in text.replace("\xa0", " ").replace("\N{MINUS SIGN}", "-").splitlines():
-        line = re.sub(r"^\s*(?:\*\s*(?=\d)|VARS\s)", "", line)  # PATI's mark of a mobile row
+    for line in text.replace("\xa0", " ").split("\n"):
+        line = re.sub(r"^\s*(?:\*\s*(?=\d)|(?i:vars)\s)", "", line)  # PATI marks mobile rows with *
+        if re.match(r"[\s\"]*\w?\d", line):
+            line = _UNIT.sub("", line)
         mark = _COMMENT.search(line)
         if mark and not line[: mark.start()].strip(' \t"'):
             parts.append((line[mark.end() :], True))
@@ -128,6 +132,7 @@ def _lines(text: str, path: str) -> tuple[list[tuple[Line, bool]], bool]:
     delimiter = _delimiter([line for line, comment in parts if not comment])
     rows = [_split(line, delimiter, path) for line, _ in parts]
     data = [cell for k, cells in enumerate(rows) if not parts[k][1] for cell in cells]
+    decimal_mark(data, path)
     points = any(re.fullmatch(r"[-+]?\d*\.\d+(?:[eE].*)?", cell) for cell in data)
     found = []
     for number, (cells, (_, comment)) in enumerate(zip(rows, parts, strict=True), 1):
@@ -146,6 +151,11 @@ def blocks(text: str, path: str) -> tuple[list[Block], list[int]]:
     if not counts:
         return [], []
     words, residue = usual = counts.most_common(1)[0][0]
+    # A value that happens to be whole may stand before the residue's number.
+    shapes = [
+        usual if s and s[0] == words and s[1] < residue < len(line.cells) and aligned else s
+        for s, (line, _) in zip(shapes, lines, strict=True)
+    ]
     first, *_, last = [k for k, shape in enumerate(shapes) if shape == usual] * 2
     width = max(len(lines[k][0].cells) for k in (first, last))
     runs: list[tuple[list[list[str]], list[Line]]] = [([], [])]

@@ -45,10 +45,12 @@ def _site(entry: dict[str, str], suffix: str) -> Site | None:
 def read_star(text: str, path: str, quantity: str) -> tuple[list[Row], list[str]]:
     from gemmi import cif
 
-    if not re.search(r"^\s*data_", text, re.MULTILINE | re.IGNORECASE):
+    if start := re.search(r"^[ \t]*data_", text, re.MULTILINE | re.IGNORECASE):
+        text = "\n" * text.count("\n", 0, start.start()) + text[start.start() :]
+    else:
         text = "data_frames " + text
     try:
-        document = cif.read_string(text)
+        document = cif.read_string(text.encode("ascii", "backslashreplace"))
     except (ValueError, RuntimeError) as error:
         raise InputError(f"{path} is not valid STAR ({error}). Correct that place.") from None
     rows, unassigned = [], 0

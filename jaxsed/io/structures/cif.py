@@ -12,7 +12,7 @@ from jaxsed._core.errors import InputError
 from jaxsed.io.structures.pdb import Span
 from jaxsed.io.structures.records import Frame, Record
 
-_START = re.compile(rb"(?:\s|#.*)*+data_", re.I)
+_START = re.compile(rb"^[ \t]*data_", re.I | re.M)
 _HEADER = re.compile(rb"\n(?:[ \t]*_atom_site\.\S+\s*\n)+", re.I)
 _END = re.compile(rb"\n[ \t]*(?:_|loop_|data_)")
 _TOKEN = re.compile(rb"""'.*?'(?=\s|$)|".*?"(?=\s|$)|\S+""")
@@ -37,7 +37,8 @@ class Irregular(Exception):
 
 
 def is_cif(head: bytes) -> bool:
-    return bool(_START.match(head))
+    """A title may stand above its first block, but no atom."""
+    return bool((found := _START.search(head)) and b"\nATOM  " not in head[: found.start()])
 
 
 def _document(raw: bytes, where: str) -> Any:
@@ -54,7 +55,8 @@ def _document(raw: bytes, where: str) -> Any:
 
 def regular(raw: bytes, where: str) -> bytes:
     """The atoms alone, one a line, model by model."""
-    table = _document(raw, where)[0].find_mmcif_category("_atom_site.")
+    start = found.start() if (found := _START.search(raw)) else 0
+    table = _document(raw[start:], where)[0].find_mmcif_category("_atom_site.")
     tags, models = [tag.lower().encode() for tag in table.tags], {}
     for row in table:
         model = row[tags.index(_MODEL_TAG)] if _MODEL_TAG in tags else ""

@@ -1,6 +1,7 @@
 """One structure file: an index of its models, each of which is read when it is asked for."""
 
 import io
+import re
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -12,9 +13,11 @@ from jaxsed._core.errors import InputError
 from jaxsed.io.checksums import checksum
 from jaxsed.io.structures import cif, pdb
 from jaxsed.io.structures.records import Frame, clean
-from jaxsed.io.text import decode, opened, read_bytes
+from jaxsed.io.text import opened, read_text
 
 _CHUNK = 2**22
+#: A no-break space or a minus sign, which take more than their column
+_TYPESET = re.compile(b"\xa0|\xe2\x88\x92")
 #: of one model, and of a file that has to be converted in memory
 MAX_BYTES = 2**29
 _SMALLER = "Check that it is a structure, and save it as plain ASCII without its solvent."
@@ -30,9 +33,8 @@ class StructureFile:
             head = stream.read(2**16)
         self.checksum = checksum(path)
         # Models are found by their byte offsets, which takes one byte a character and line feeds.
-        if not head[:4].isascii() or b"\0" in head or b"\xa0" in head or b"\n" not in head:
-            text = decode(self._whole(), str(path))
-            self._converted = text.replace("\xa0", " ").encode("ascii", "replace")
+        if not head[:4].isascii() or b"\0" in head or b"\n" not in head or _TYPESET.search(head):
+            self._converted = self._whole()
             head = self._converted[: 2**16]
         self._spans = self._index_cif() if cif.is_cif(head) else self._index_pdb()
         if not self._spans:
@@ -69,7 +71,11 @@ class StructureFile:
             )
 
     def _whole(self) -> bytes:
-        return self._converted or read_bytes(self.path, MAX_BYTES, _SMALLER)
+        """As ASCII."""
+        if self._converted is not None:
+            return self._converted
+        text = read_text(self.path, MAX_BYTES, _SMALLER)
+        return text.replace("\xa0", " ").replace("\N{MINUS SIGN}", "-").encode("ascii", "replace")
 
     def _chunks(self) -> Iterator[bytes]:
         with self._stream() as stream:

@@ -1,0 +1,225 @@
+"""A table of numbers in text, with whatever titles, labels and notes stand around them.
+
+No row of numbers is passed over in silence: one that cannot be read whole is refused.
+"""
+
+import re
+from collections import Counter
+from collections.abc import Iterator
+from contextlib import suppress
+from itertools import chain, islice, pairwise
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from jaxsed._core.errors import InputError
+from jaxsed.io.delimited import find_delimiter, split_line
+from jaxsed.io.numerals import decimal_mark, read_number, unit_of
+
+MOST_LINES = 2**24
+_SAMPLE = 200
+_COMMENT = re.compile(r'[\s"]*(?:#(?![A-Z/0]+[!?]|N/A)|%|//|```)')
+_BLANK = re.compile(r'[\s,;|"]*')
+_SUMMARY = re.compile(r"(total|sum|mean|average)\W*", re.IGNORECASE)
+#: A decimal with brackets or the like is a faulty number, and not a name.
+_FAULTY = re.compile(r"\W*\d*[.,]\d+\W*")
+#: The titles of a column that only says which row this is.
+ROW_TITLE = re.compile(
+    r"|#|no?\.?|id|index|idx|row|frame|unnamed: 0|names?|labels?|res(id|idue)?([ _]?n\w*)?",
+    re.IGNORECASE,
+)
+
+
+class Grid(NamedTuple):
+    values: NDArray  # in two dimensions; NaN where one is missing
+    titles: list[str]  # of those columns, if they have any
+    labels: list[str]  # of the rows: the first column of text
+    comments: str  # the lines before the first row
+    warnings: list[str]
+
+
+def counts_rows(column: NDArray) -> bool:
+    """Whether it is 0, 1, 2, ... or 1, 2, 3, ..."""
+    return bool(len(column) and column[0] in (0, 1) and (np.diff(column) == 1).all())
+
+
+class _Table:
+    """Which columns hold numbers and how they are written, going by a sample of the lines."""
+
+    def __init__(self, lines: list[str], path: str) -> None:
+        self.path, self.width, self.decimal = path, 0, "."
+        spread = lines[_SAMPLE :: len(lines) // _SAMPLE + 1]
+        sample = [line for line in lines[:_SAMPLE] + spread if _has_cells(line)]
+        sample = sample[:: sum(map(len, sample)) // 2**20 + 1]
+        numeric = [line for line in sample if re.search(r"\d", line)]
+        self.mark = find_delimiter(numeric)
+        if self.mark == "\t" and any(re.search(r"\.\d+ +[-+]?\d+\.", row) for row in numeric):
+            self.mark = " "  # its tabs only line things up
+        rows = [row for row in map(self.cells, numeric) if any(map(self._is_number, row))]
+        if not rows:
+            raise InputError(f"{path} holds no rows of numbers. Check that it is the right file.")
+        self.width = Counter(map(len, rows[::-1])).most_common(1)[0][0]
+        columns = list(zip(*(row for row in rows if len(row) == self.width), strict=True))
+        self.decimal = decimal_mark(list(chain.from_iterable(columns)), path)
+        self.units = [_common_unit(column) for column in columns]
+        filled = [k for k, column in enumerate(columns) if any(column)]
+        self.numeric, self.text = [], []
+        for k in range(filled[0], filled[-1] + 1):
+            words = sum(not (self._is_number(c) or _FAULTY.fullmatch(c)) for c in columns[k] if c)
+            (self.text if 2 * words > sum(map(bool, columns[k])) else self.numeric).append(k)
+        if not self.numeric:
+            raise InputError(f"{path} holds no column of numbers. Check that it is the right file.")
+        self.spare = [k for k in range(self.width) if not filled[0] <= k <= filled[-1]]
+
+    def cells(self, line: str) -> list[str]:
+        if self.mark == " " and '"' not in line:
+            return line.split()
+        cells = split_line(line, self.mark, self.path)
+        if self.mark == "\t" and len(cells) != self.width == len(line.split()):
+            return line.split()
+        return cells
+
+    def _is_number(self, cell: str) -> bool:
+        with suppress(ValueError):
+            return bool(cell) and (read_number(cell.replace(",", ".")) is not None)
+        return bool(unit_of(cell))
+
+    def number(self, row: list[str], column: int) -> float:
+        cell = row[column] if column < len(row) else ""
+        if self.units[column] and (found := unit_of(cell)) and found[1] == self.units[column]:
+            cell = found[0]
+        if ",."[self.decimal == ","] in cell and "#" not in cell and self._is_number(cell):
+            raise ValueError(f"the mark in {cell[:30]!r} may be for decimals or for thousands")
+        return read_number(cell.replace(",", "."))
+
+    def numbers(self, row: list[str]) -> NDArray | list[float]:
+        if len(row) == self.width and not self.spare:
+            own = [row[k] for k in self.numeric]
+            if self.decimal == "." and "_" not in "".join(own):
+                with suppress(ValueError):
+                    return np.array(own, float)
+        spare = [row[k] for k in self.spare if k < len(row)] + row[self.width :]
+        if any(map(self._is_number, spare)) or (self.mark == " " and len(row) != self.width):
+            raise ValueError(f"it has {len(row)} fields, where most lines have {self.width}")
+        return [self.number(row, k) for k in self.numeric]
+
+    def is_row(self, row: list[str]) -> bool:
+        """Whether a line at either end was meant as a row of the table, and not as a remark."""
+        own = [row[k] for k in self.numeric if k < len(row) and row[k]]
+        words = [cell for cell in own if not self._is_number(cell)]
+        if 2 * len(row) <= self.width or not any(re.search(r"[\d#a-zA-Z]", cell) for cell in own):
+            return False
+        if words and not re.search(r"\d", "".join(own)):
+            return False
+        if words and not any(re.search(r"\d[.,]\d", cell) for cell in own):
+            return len(row) == self.width and 2 * len(words) <= len(own) and own[0] != words[0]
+        if len(row) != self.width:
+            return not words and 2 * len(own) > len(self.numeric)
+        return not words or (
+            len(words) == 1 and (own[0] != words[0] or bool(re.search(r"\d[.,]\d", own[0])))
+        )
+
+    def is_header(self, row: list[str], following: list[list[str]]) -> bool:
+        """Whether numbers are titles: they count the columns, or stand beside the labels' title."""
+        own = [row[k] for k in self.numeric if k < len(row) and row[k]]
+        if not following or len(row) != self.width:
+            return False
+        if self.text and self.text[0] < self.numeric[0]:
+            if ROW_TITLE.fullmatch(row[self.text[0]]) and len(row[self.text[0]]) != 1:
+                return True
+        elif not row[0] and [after[0] for after in following] in (["0", "1"], ["1", "2"]):
+            return True
+        decimals = all(
+            re.search("[.,]", after[k]) for after in following for k in self.numeric[-1:]
+        )
+        counted = own in ([str(k + first) for k in range(len(own))] for first in (0, 1))
+        return (
+            counted and decimals and (len(own) > 3 or (self.mark == "," and own[:2] == ["0", "1"]))
+        )
+
+
+def _has_cells(line: str) -> bool:
+    return not (_BLANK.fullmatch(line) or _COMMENT.match(line))
+
+
+def _common_unit(column: tuple[str, ...]) -> str:
+    return next((found[1] for found in map(unit_of, column[-3:]) if found), "")
+
+
+def _rows(table: _Table, lines: list[str], places: range) -> Iterator[tuple[int, list[str]]]:
+    return ((k, table.cells(lines[k])) for k in places if _has_cells(lines[k]))
+
+
+def _first_row(table: _Table, lines: list[str]) -> int:
+    rows = (pair for pair in _rows(table, lines, range(len(lines))) if table.is_row(pair[1]))
+    if not (found := list(islice(rows, 12))):
+        raise InputError(f"{table.path} holds no rows of numbers. Check that it is the right file.")
+    # Lines such as "Run,12" may stand above an empty line and the titles.
+    for (before, _), (after, _) in pairwise(found[:-1]):
+        between = lines[before + 1 : after]
+        titled = between and _has_cells(between[-1]) and between[-1] not in lines[:before]
+        if titled and table.text and not all(map(_has_cells, between)):
+            return after
+    following = [row for _, row in found[1:3] if len(row) == table.width]
+    return found[table.is_header(found[0][1], following)][0]
+
+
+def _last_row(table: _Table, lines: list[str], first: int) -> int:
+    for place, row in _rows(table, lines, range(len(lines) - 1, first, -1)):
+        if table.is_row(row) and not any(map(_SUMMARY.fullmatch, row[:2])):
+            return place
+    return first
+
+
+def _titles(table: _Table, above: list[str]) -> list[str]:
+    """A row of units or of group names is joined to the titles."""
+    rows: list[list[str]] = []
+    for line in [line for line in above if not _BLANK.fullmatch(line)][:-4:-1]:
+        row = split_line(line.lstrip("#% "), table.mark, table.path)
+        if not rows and len(row) == table.width - 1 > 1 and not _COMMENT.match(line):
+            row = ["", *row]  # R gives the row names no title
+        if len(row) != table.width or (rows and sum(map(bool, row)) < 2):
+            break
+        rows.insert(0, row)
+    return [" ".join(filter(None, parts)) for parts in zip(*rows, strict=True)]
+
+
+def _body(table: _Table, lines: list[str], first: int, last: int) -> tuple[NDArray, list[str]]:
+    if not table.text and not table.spare and table.decimal == ".":
+        with suppress(ValueError):
+            mark = table.mark.strip(" ") or None
+            return np.loadtxt(lines[first : last + 1], ndmin=2, comments=None, delimiter=mark), []
+    values, labels, count = np.empty((last + 1 - first, len(table.numeric))), [], 0
+    repeated = set(lines[max(first - 3, 0) : first])
+    for place, row in _rows(table, lines, range(first, last + 1)):
+        if lines[place] not in repeated:
+            try:
+                values[count] = table.numbers(row)
+            except ValueError as error:
+                raise InputError(f"{table.path}, line {place + 1}: {error}. Correct it.") from None
+            labels += [row[k] if k < len(row) else "" for k in table.text[:1]]
+            count += 1
+    return values[:count], labels
+
+
+def read_grid(text: str, path: str) -> Grid:
+    if text.count("\n") > MOST_LINES:
+        raise InputError(f"{path} is over the limit of {MOST_LINES:,} lines. Save it as .npy.")
+    lines = text.split("\n")
+    table = _Table(lines, path)
+    if len(lines) * table.width > 2 * len(text) + 2**20:
+        raise InputError(f"{path} has mostly empty or short lines. Give a table of numbers.")
+    first = _first_row(table, lines)
+    values, labels = _body(table, lines, first, _last_row(table, lines, first))
+    titles = _titles(table, lines[:first])
+    doubtful = 0 < len(titles) < 4 and all(map(str.isdigit, titles))
+    unused = [repr(titles[k][:40]) if titles else str(k + 1) for k in table.text[1:][:8]]
+    return Grid(
+        values,
+        [titles[k] for k in table.numeric] if titles else [],
+        labels,
+        "\n".join(lines[:first]),
+        [f"Columns of text in {path} were not used: {', '.join(unused)}."] * bool(unused)
+        + [f"The first row of {path}, {','.join(titles)}, was taken for titles."] * doubtful,
+    )
