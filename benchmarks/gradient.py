@@ -1,11 +1,15 @@
-"""The cost of a gradient of the c(s) objective: python benchmarks/gradient.py
+"""The cost of a gradient of the c(s) objective: python benchmarks/gradient.py [nnls] [entropy]
 
 The objective is the chi-square of a fit of 100 species to 100 scans of 1,201 radii, with time- and
 radius-invariant noise removed. Its gradient is in meniscus, bottom, f/f0, vbar, density,
 viscosity, temperature and rotor speed, by reverse mode through the kernel and the solver.
 """
 
+import multiprocessing
 import resource
+import sys
+from collections.abc import Callable
+from concurrent.futures import ProcessPoolExecutor
 
 import jax
 import jax.numpy as jnp
@@ -54,23 +58,33 @@ def regularized_chi2(at: dict, data: jax.Array) -> jax.Array:
     return solvers.regularize(problem(at, data), flat, chi2_ratio=ratio).chi2
 
 
+def first_gradient(objective: Callable, at: dict, data: np.ndarray) -> str:
+    """In a process that does nothing else, so that its peak memory is the gradient's."""
+    jax.config.update("jax_enable_compilation_cache", False)
+    compiled, seconds = timed(lambda: jax.jit(jax.grad(objective)).lower(at, data).compile())
+    jax.block_until_ready(compiled(at, data))
+    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1e6
+    arrays = compiled.memory_analysis().temp_size_in_bytes / 1e9
+    return f"{seconds}\n  memory             {arrays:.2f} GB of arrays, {peak:.2f} GB at the peak"
+
+
 def main() -> None:
     data = np.tensordot([0.8, 0.15], profiles(np.array([4.3, 6.6]), TRUTH), 1)
     data += np.random.default_rng(0).normal(0, 0.005, data.shape)
     at = TRUTH | {"meniscus": 6.002, "ff0": 1.25}
-    for name, objective in (("nnls", best_chi2), ("entropy, with alpha", regularized_chi2)):
-        value, both = jax.jit(objective), jax.jit(jax.value_and_grad(objective))
-        (_, slopes), first = timed(lambda both=both: both(at, data))
+    objectives = {"nnls": best_chi2, "entropy": regularized_chi2}
+    for name in sys.argv[1:] or objectives:
+        with ProcessPoolExecutor(1, multiprocessing.get_context("forkserver")) as pool:
+            first = pool.submit(first_gradient, objectives[name], at, data).result()
+        print(f"{name}\n  compiling          {first}", flush=True)
+        value, both = jax.jit(objectives[name]), jax.jit(jax.value_and_grad(objectives[name]))
+        slope = both(at, data)[1]["meniscus"]
         up, down = (value(at | {"meniscus": at["meniscus"] + h}, data) for h in (1e-5, -1e-5))
         pairs = [[timed(lambda f=f: f(at, data))[1] for f in (value, both)] for _ in range(7)]
         plain, graded = map(median, zip(*pairs, strict=True))
-        print(f"{name}\n  value              {plain}\n  value and gradient {graded}")
-        print(f"  ratio              {graded.cpu / plain.cpu:.2f} CPU, ", end="")
-        print(f"{graded.wall / plain.wall:.2f} wall\n  first gradient     {first}")
-        print(f"  in the meniscus    {slopes['meniscus']:.6g}; ", end="")
-        print(f"{(up - down) / 2e-5:.6g} by differences")
-        peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1e6
-        print(f"  peak memory        {peak:.2f} GB, the process so far, compiler included")
+        print(f"  value              {plain}\n  value and gradient {graded}")
+        print(f"  ratio of CPU times {graded.cpu / plain.cpu:.2f}")
+        print(f"  in the meniscus    {slope:.6g}; {(up - down) / 2e-5:.6g} by differences")
 
 
 if __name__ == "__main__":

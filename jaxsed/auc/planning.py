@@ -128,16 +128,18 @@ def minimise(
     """Descend from the best start. ``allowed`` moves any values to the nearest within limits."""
     import optax
 
-    tried: list[tuple[float, NDArray]] = []
+    tried: dict[bytes, tuple[float, NDArray, NDArray]] = {}
 
     def attempt(logs: NDArray) -> tuple[NDArray, NDArray]:
         logs = np.log(allowed(np.exp(logs)))
-        slopes, found = jax.device_get(evaluate(logs))
-        tried.append((float(np.nan_to_num(found.errors[target], nan=np.inf)), logs))
-        return logs, np.nan_to_num(slopes[target])
+        if (key := logs.tobytes()) not in tried:
+            slopes, found = jax.device_get(evaluate(logs))
+            error = float(np.nan_to_num(found.errors[target], nan=np.inf))
+            tried[key] = error, logs, np.nan_to_num(slopes[target])
+        return tried[key][1:]
 
     def best() -> NDArray:
-        return min(tried, key=lambda entry: entry[0])[1]
+        return min(tried.values(), key=lambda entry: entry[0])[1]
 
     for start in starts:
         attempt(np.log(start))
@@ -149,5 +151,7 @@ def minimise(
         change, state = update(slope, state)
         logs = logs + np.asarray(change)
         if step % 6 == 0:
-            progress(f"Step {step}: the relative error is {tried[-1][0]:.3g}")
+            progress(
+                f"Step {step}: the relative error is {min(own[0] for own in tried.values()):.3g}"
+            )
     return np.exp(best())

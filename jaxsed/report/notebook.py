@@ -72,7 +72,7 @@ def plot(result: Result, ax: Any, panel: str | Sequence[str] | None) -> Any:
         width, height = pyplot.rcParams["figure.figsize"]
         size = width * len(names) ** 0.6, height
         ax = pyplot.subplots(1, len(names), figsize=size, layout="constrained")[1]
-    places = np.ravel(ax)
+    places: list[Any] = np.ravel(ax).tolist()
     if not all(isinstance(place, Axes) for place in places):
         raise TypeError("plot takes matplotlib axes, or an array of them")
     if len(places) > len(names) or (panel is not None and len(places) < len(names)):

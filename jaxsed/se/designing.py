@@ -26,7 +26,7 @@ _RADII = 128
 #: Each speed is held for so many time constants, which leaves 0.1% of the change still to come.
 _PACES = 7.0
 #: Of the fit range, from the meniscus and from the bottom, cm.
-_MARGINS = (0.012, 0.02)
+_MARGINS = (0.025, 0.025)
 
 
 class _Setup(NamedTuple):
@@ -50,13 +50,13 @@ def _forecast(design: Array, setup: _Setup) -> Forecast:
 
     A column that would not settle in time is shortened until it does.
     """
-    rpm, drift = design[:-1], (setup.drift_per_cm * design[0] ** 2 / 2) ** 2
+    rpm, drift = design[:-1], (setup.drift_per_cm * design[:-1].min() ** 2 / 2) ** 2
     needed = jnp.max(_PACES / (setup.longest_hold_s * setup.diffusion) - drift)
     column = jnp.minimum(design[-1], jnp.pi / jnp.sqrt(jnp.maximum(needed, 1e-3)))
     hold = _PACES / jnp.min(setup.diffusion * ((jnp.pi / column) ** 2 + drift))
     # A column too short to read is still given a span, so that the search finds its way out.
     meniscus, span = setup.bottom - column, jnp.maximum(column - sum(_MARGINS), column / 5)
-    radii = meniscus + min(_MARGINS) + span * (np.arange(_RADII) + 0.5) / _RADII
+    radii = meniscus + (column - span) / 2 + span * (np.arange(_RADII) + 0.5) / _RADII
 
     def model(change: Array) -> Array:
         gains, growth = jnp.exp(change[:-1]).reshape(2, -1)
@@ -193,7 +193,7 @@ def design(*, progress: Progress = silent, **options: Any) -> EquilibriumDesignR
         ends = settings.rpm_range if is_speed else settings.column_range
         if len(tried := np.unique(np.clip(value * 2 ** np.linspace(-1, 1, 21), *ends))) > 1:
             moved = (np.where(np.arange(len(best)) == k, x, best) for x in tried)
-            points = [(values[k], forecast(values, 1e9)) for values in moved]
+            points = [(values[k], forecast(values)) for values in moved]
             curves[f"rpm_{k}" if is_speed else "column_cm"] = points
     runs, warnings = (run(best), run(usual)), []
     if runs[1].hours > 1.01 * settings.max_hours + 1:

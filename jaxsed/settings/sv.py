@@ -52,7 +52,7 @@ def _uncertainties(value: Any) -> dict[str, float]:
     found = {}
     for given, size in dict(value).items():
         name = choice(*UNCERTAINTIES, *short)(str(given).replace("-", "_"))
-        name = short.get(name, name)
+        name = str(short.get(name, name))
         found[name] = number(0, 20 * UNCERTAINTIES[name], "", f"Give {given}=SIZE.")(size)
     return found
 

@@ -157,7 +157,7 @@ def design(*, progress: Progress = silent, **options: Any) -> VelocityDesignResu
     )
     starts = [usual] + [
         np.array([rpm, column, share * _crossing_h(setup, slowest, rpm, column)])
-        for rpm, share in product(np.geomspace(*limits[0], 6), (0.8, 1.6))
+        for rpm, share in product(np.geomspace(limits[0, 0], limits[0, 1], 6), (0.8, 1.6))
     ]
     best = planning.minimise(lambda x: _evaluate(x, setup), target, starts, allowed, progress)
     rounded = allowed(np.array([round(x, n) for x, n in zip(best, (-2, 2, 1), strict=True)]))

@@ -111,7 +111,7 @@ def gather(
     if not (loadings > 0).all(axis=1).any():
         raise InputError("No sample holds both A and B, so nothing reacts. Add mixtures.")
     sources = [_source(row, series, choice) for row in series.rows]
-    marks = [tuple(source.checksums.values()) or id(source) for source in sources]
+    marks = [(own[-1].signal if isinstance(own, Scans) else own.data).tobytes() for own in sources]
     for k, row in enumerate(series.rows):
         if marks[k] in marks[:k]:
             first = series.rows[marks.index(marks[k])].where

@@ -54,7 +54,7 @@ def _row(problem: Problem, k: int, x: NDArray, residuals: NDArray) -> dict[str, 
     }
 
 
-def _fitted(problem: Problem, x: NDArray) -> tuple[list[dict[str, Any]], dict[str, NDArray]]:
+def _fitted(problem: Problem, x: NDArray) -> tuple[list[dict[str, Any]], dict[str, Any]]:
     """A row for each sample, and the arrays of a result."""
     rows, parts = [], []
     for k, cell in enumerate(problem.cells):

@@ -103,7 +103,7 @@ def descend(
             if at.chi2 - chi2 > 0.25 * promised:
                 damping /= 10
                 break
-            length = np.linalg.norm(change[~problem.is_linear]) / _LONGEST + 1e-9
+            length = float(np.linalg.norm(change[~problem.is_linear])) / _LONGEST + 1e-9
             damping = max(4 * damping, promised / length**2 / 30)
             if chi2 < at.chi2:
                 break
