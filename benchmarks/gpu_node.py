@@ -16,8 +16,14 @@ import numpy as np
 
 ROOT = Path(__file__).resolve().parents[1]
 STEPS = ("doctor", "answers", "tests", "benchmarks")
-#: Each script, and whether it needs the public data.
-BENCHMARKS = {"batch.py": False, "kernel.py": True, "fit.py": True, "ensemble.py": True}
+#: Each command, and whether it needs the public data.
+BENCHMARKS = {
+    "batch.py --workers 4": False,
+    "kernel.py": False,
+    "ensemble.py select reweight": False,
+    "manifold.py scale 240000": False,
+    "fit.py": True,
+}
 
 
 def python(*arguments: object, **environment: str) -> bool:
@@ -44,9 +50,8 @@ def compare_answers(platform: dict[str, str]) -> bool:
             compared = answers.differences(dict(found), dict(expected))
     print(f"\n{'answer':<24} difference  allowed")
     for name, (difference, limit) in compared.items():
-        print(
-            f"{name:<24} {difference:10.1e}  {limit:7.0e}  {'' if difference <= limit else 'FAILED'}"
-        )
+        verdict = "" if difference <= limit else "FAILED"
+        print(f"{name:<24} {difference:10.1e}  {limit:7.0e}  {verdict}")
     return all(difference <= limit for difference, limit in compared.values())
 
 
@@ -73,9 +78,9 @@ def main() -> None:
         if needs_data and not os.getenv("JAXSED_REFERENCE_DIR"):
             print(f"\n{script} is left out, since JAXSED_REFERENCE_DIR is not set")
         else:
-            passed[script] = python(f"benchmarks/{script}", **platform)
+            passed[script] = python(*f"benchmarks/{script}".split(), **platform)
     print(
-        "", *(f"{name:<15} {'passed' if ok else 'FAILED'}" for name, ok in passed.items()), sep="\n"
+        "", *(f"{name:<30} {'passed' if ok else 'FAILED'}" for name, ok in passed.items()), sep="\n"
     )
     raise SystemExit(not all(passed.values()))
 

@@ -37,8 +37,8 @@ def is_gone(process):
 
 
 def test_killing_the_driver_at_random_and_then_a_worker(tmp_path):
-    write_traces(tmp_path, total := 30)
     rng, out, before = random.Random(0), tmp_path / "out", {}
+    write_traces(tmp_path, total := 30)
     for how in (signal.SIGKILL, signal.SIGTERM, signal.SIGKILL):
         with started(*BATCH, cwd=tmp_path) as driver:
             workers = after_a_job(driver)
@@ -53,6 +53,7 @@ def test_killing_the_driver_at_random_and_then_a_worker(tmp_path):
         now = whole_results(out)
         assert before.items() < now.items()
         before = now
+        write_traces(tmp_path, total := len(now) + 30)
     with started(*BATCH, cwd=tmp_path) as driver:
         after_a_job(driver)[0].kill()
         printed, messages = driver.communicate()

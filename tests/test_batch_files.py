@@ -76,6 +76,9 @@ def test_paths_in_options_start_from_the_file(jobs, tmp_path):
     assert set(one.paths) == {tmp_path / name for name in ("run", "p.txt", "a.fasta")}
     assert one.verb.rebased(one.options, one.base)["prior"][1] == f"file:{tmp_path / 'p.txt'}"
     assert found["letters"].paths == [tmp_path / "run"]
+    each = {"rdc_sign": ["keep", "a=flip", "data/b.txt=flip"]}
+    moved = VERBS["ensemble predict"].rebased(each, tmp_path)["rdc_sign"]
+    assert moved == ["keep", "a=flip", f"{tmp_path / 'data' / 'b.txt'}=flip"]
 
 
 @pytest.mark.parametrize(

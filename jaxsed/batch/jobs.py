@@ -152,11 +152,11 @@ def _expand(
     _check_count(verb, len(inputs))
     for variant in patterns.variants(verb, options):
         verb.checked(options | variant)
-    if "name" in entry or not inputs:
-        check_name(entry.get("name", ""))
+    if "name" in entry:
+        check_name(entry["name"])
     matched = any(patterns.is_pattern(each, base) for each in inputs)
     for label, paths in patterns.expand_inputs(verb, inputs, base, output):
-        name = _name(entry.get("name", ""), label, paths)
+        name = _name(entry.get("name", ""), label, paths) or verb.command.replace(" ", "-")
         for series, own in patterns.expand_series(verb, paths, options, matched):
             full = check_name("-".join(filter(None, [name, series])))
             job = Job(full, verb.command, tuple(paths), own, base, entry.get("group", ""))

@@ -82,6 +82,7 @@ class _Driver:
         if cause:
             self._close(job, "failed", {}, f"{cause} The next run finishes it without refitting.")
         else:
+            self._shelf.settle(job.name)
             failures = " ".join(outcome.record["failures"])
             status = "failed" if failures else "done" if is_new else "skipped"
             self._close(job, status, outcome.record, failures)
@@ -184,6 +185,7 @@ def run(
         finally:
             with suppress(InputError):
                 driver.write_summary()
+        shelf.sweep()
         result = ledger.result(_remarks(shelf, listed))
         files = result_files(result, report=not settings.no_reports)
         shelf.write_index(files | {name: text.encode() for name, text in result.files().items()})

@@ -77,14 +77,19 @@ class Shelf:
 
     def __init__(self, folder: Path, overwrite: bool) -> None:
         self.folder, self._overwrite, self._staging = folder, overwrite, folder / STAGING
-        #: by job: results that were finished when an earlier driver stopped
+        #: by job: the staged folders of its attempts, in this run or in one that was stopped
         self._left: dict[str, list[Path]] = defaultdict(list)
         #: the names that were moved to superseded/ in this run
         self.set_aside: list[str] = []
-        for entry in sorted(self._staging.iterdir()):
-            if "@" in entry.name and "job" in read_manifest(entry):
-                self._left[entry.name.rpartition("@")[0]].append(entry)
-            elif entry.is_dir() and not entry.name.endswith(CHECKPOINTS):
+        self.sweep()
+        for entry in sorted(self._staging.glob("*@*")):
+            self._left[entry.name.rpartition("@")[0]].append(entry)
+
+    def sweep(self) -> None:
+        """Remove what killed processes left unfinished."""
+        for entry in self._staging.iterdir():
+            finished = "@" in entry.name and "job" in read_manifest(entry)
+            if entry.is_dir() and not finished and not entry.name.endswith(CHECKPOINTS):
                 shutil.rmtree(entry, ignore_errors=True)
 
     def earlier(self, name: str) -> list[Path]:
@@ -92,7 +97,13 @@ class Shelf:
 
     def staged(self, name: str) -> Path:
         """New each time, since the Dask task of a driver that was killed may still be running."""
-        return self._staging / f"{name}@{uuid.uuid4().hex[:12]}"
+        self._left[name].append(self._staging / f"{name}@{uuid.uuid4().hex[:12]}")
+        return self._left[name][-1]
+
+    def settle(self, name: str) -> None:
+        """The job's result is in its place, so any other attempt at it can go."""
+        for spent in self._left.pop(name, ()):
+            shutil.rmtree(spent, ignore_errors=True)
 
     def _move_aside(self, place: Path) -> None:
         stem, suffix = (place.stem, place.suffix) if place.is_file() else (place.name, "")
@@ -117,8 +128,7 @@ class Shelf:
                 if old.exists():
                     old.rename(place)
                 raise
-        for spent in (old, *self._left.pop(name, ())):
-            shutil.rmtree(spent, ignore_errors=True)
+        shutil.rmtree(old, ignore_errors=True)
 
     def write_index(self, files: Mapping[str, Content]) -> None:
         """Replace the summary and the report. One that the user has edited is set aside."""

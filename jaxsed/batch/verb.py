@@ -71,9 +71,18 @@ class Verb:
     def rebased(self, options: Mapping[str, Any], base: Path) -> dict[str, Any]:
         """The same options, with their relative paths starting from ``base``."""
 
+        def one_file(file: str) -> str:
+            """A bare name picks a data file wherever that lies."""
+            return file if Path(file).name == file else str(located(file, base))
+
         def moved(name: str, value: Any) -> Any:
             if isinstance(value, list | tuple):
                 return [moved(name, each) for each in value]
+            if self.fields[name].metadata["metavar"].startswith("[FILE=]"):
+                if isinstance(value, dict):
+                    return {one_file(file): each for file, each in value.items()}
+                file, sign, rest = str(value).rpartition("=")
+                return f"{one_file(file)}={rest}" if sign and isinstance(value, str) else value
             found = self._path(name, value, base)
             return f"{found[0]}{found[1]}" if found else value
 

@@ -35,7 +35,7 @@ _BLOCK = 2**14
 class _Input(NamedTuple):
     """Equal points are embedded once, so that a pile of them cannot cut itself off the graph."""
 
-    count: int  # of distinct points
+    size: int  # the number of distinct points
     k: int
     recall: float
     source: Snapshots | None = None
@@ -109,7 +109,7 @@ def _graph_fields(given: _Input, model: Diffusion | Isomap, settings: Embedding)
         "eigenvalues": layout.eigenvalues[0][np.isfinite(layout.eigenvalues[0])],
         "component": layout.component[given.copies],
         "component_eigenvalues": layout.eigenvalues,
-        "n_distinct": given.count,
+        "n_distinct": given.size,
         "n_neighbors": k,
         "recall": given.recall,
         "extension": given.prepared and _Extension(given.prepared, model, k, settings),
@@ -119,7 +119,7 @@ def _graph_fields(given: _Input, model: Diffusion | Isomap, settings: Embedding)
 @shrinking
 def _graph_method(points: Any, settings: Embedding, progress: Progress) -> Any:
     neighbors, given = _gather(points, settings, progress)
-    size, unit = given.count, given.unit
+    size, unit = given.size, given.unit
     if (count := settings.components or min(_DEFAULTS[settings.method][1], size - 1)) >= size:
         raise InputError(
             f"{size} distinct points cannot give {count} coordinates. Lower --components."

@@ -8,12 +8,12 @@ from jaxsed.report.layout import Words
 if TYPE_CHECKING:
     from jaxsed.batch.result import BatchResult
 
-_MOST_LISTED = 20
+_MOST_LISTED, _WIDTH = 20, 90
 
 
 def describe(result: "BatchResult") -> Words:
     failed = [
-        [row["name"], textwrap.shorten(row["cause"], 160, placeholder=" ...")]
+        [row["name"], textwrap.shorten(row["cause"], _WIDTH, placeholder=" ...").ljust(_WIDTH)]
         for row in result.jobs
         if row["status"] == "failed"
     ]
@@ -24,7 +24,7 @@ def describe(result: "BatchResult") -> Words:
         for column in row["outlier"]
     ]
     lists = {
-        "Failed jobs": [["job", "cause"], *failed],
+        "Failed jobs": [["job", "cause".ljust(_WIDTH)], *failed],
         "Outliers": [["job", "column", "value", "median"], *odd],
     }
     cut = max(len(failed), len(odd)) > _MOST_LISTED
