@@ -5,9 +5,6 @@ same blocks, so the method, its schedule and its answer are the same. The few st
 stay in JAX.
 """
 
-from contextlib import ExitStack
-from unittest import mock
-
 import numpy as np
 from numpy.typing import NDArray
 from scipy import fft, sparse
@@ -154,15 +151,11 @@ def score_slices(
     return slices.Scores(own, normal[:, 6:-1, -1], drifts, errors)
 
 
-def in_numpy() -> ExitStack:
-    stack = ExitStack()
-    steps = {each.__name__: each for each in (align_slices, vary_slices, score_slices)}
-    stack.enter_context(mock.patch.multiple(slices, **steps))
-    stack.enter_context(mock.patch.object(spectra, "transform", transform))
-    stack.enter_context(mock.patch.object(maps, "insert", insert))
-    return stack
-
+#: Each step by its module and name.
+STEPS = {(slices, step.__name__): step for step in (align_slices, vary_slices, score_slices)}
+STEPS |= {(spectra, "transform"): transform, (maps, "insert"): insert}
 
 if __name__ == "__main__":
-    with in_numpy():
-        main()
+    for (module, name), step in STEPS.items():
+        setattr(module, name, step)
+    main()

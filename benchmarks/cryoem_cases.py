@@ -64,7 +64,8 @@ def sort(folder: Path, states: Callable[[], list], symmetry: str = "C1", **optio
 
 def orient(folder: Path, states: Callable[[], list], refine: bool = True, **options: Any) -> str:
     """A Shannon angle is the resolution over the diameter."""
-    truth = cryoem.simulate(states(), **{"snr": 0.24, "pixel_size": PIXEL_A} | options)
+    usual = {"snr": 0.24, "pixel_size": PIXEL_A, "no_poses": True}
+    truth = cryoem.simulate(states(), **usual | options)
     found, seconds = timed(partial(cryoem.orient, truth.save(folder), no_refine=not refine))
     errors = pose_errors(found.poses, truth.poses).radians
     line = f"{found}, agreement {found.turn_agreement:.2f}, {seconds}\n"
@@ -93,8 +94,13 @@ CASES = {
     "orient": partial(orient, states=one),
     "orient-unrefined": partial(orient, states=one, refine=False),
     "orient-noisy": partial(orient, states=pair, snr=0.06),
+    "orient-shifted": partial(orient, states=one, **REAL),
+    "orient-preferred": partial(orient, states=one, preferred=0.5),
     "orient-real": partial(orient, states=one, preferred=0.5, **REAL),
     "orient-kinase": partial(orient, states=partial(kinase, "open"), pixel_size=1.6),
+    "orient-twofold": partial(
+        orient, states=lambda: [ribosome() + np.rot90(ribosome(), 2, (1, 2))]
+    ),
     "orient-fourfold": partial(orient, states=partial(fourfold, one)),
 }
 

@@ -18,7 +18,7 @@ from jaxsed.solvers.orientation import fit_rotations, turn_axis
 
 #: Neighbours that are sought, and those that are kept at first and in later rounds.
 _SOUGHT, _FIRST, _KEPT = 20, 6, 8
-_ROUNDS, _MODES = 2, 14
+_ROUNDS, _MODES = 2, 20
 #: An edge whose squared length in the embedding is this many times the median is a false one.
 _STRETCHED = 8
 #: Images with this share of noise need no averaging. Others are averaged with at most one in so
@@ -66,10 +66,26 @@ def _resolved(found: NDArray, angles: NDArray) -> tuple[NDArray, float]:
     return _about_beam(np.array(-x_axis)) @ found, agreement
 
 
+def _like_rotations(modes: NDArray, values: NDArray, turns: int) -> NDArray:
+    """The nine smoothest mixtures of the modes that behave as the entries of a pose do.
+
+    Those go round once as an image turns, or stay put and change sign in its mirror image. An
+    elongated particle puts other modes among the first nine.
+    """
+    waves = np.fft.fft(modes.reshape(-1, 2, turns, modes.shape[1]), axis=2) / turns
+    once, odd = (
+        waves[:, :, 1].reshape(-1, modes.shape[1]),
+        np.subtract(*waves[:, :, 0].real.swapaxes(0, 1)),
+    )
+    shares = ((once.conj().T @ once).real + odd.T @ odd / 4) / len(odd)
+    roughness = (1 - values) / (np.median(1 - values) + 1e-12)
+    return modes @ np.linalg.eigh(np.diag(roughness) - 4 * shares)[1][:, :9]
+
+
 def _embedded(
-    near: manifold.Neighbors, allowed: NDArray, most: int, seed: int
+    near: manifold.Neighbors, allowed: NDArray, most: int, turns: int, seed: int
 ) -> tuple[NDArray, NDArray]:
-    """Nine modes and eleven eigenvalues, of the nearest allowed neighbours, with equal weights."""
+    """Nine functions and the eigenvalues, of the nearest allowed neighbours, with equal weights."""
     allowed = allowed & (np.cumsum(allowed, axis=1) <= most)
     order = np.argsort(~allowed, axis=1, kind="stable")[:, :_KEPT]
     indices = np.take_along_axis(np.where(allowed, near.indices, -1), order, 1)
@@ -78,13 +94,11 @@ def _embedded(
     modes = np.where(found.component[:, None] == 0, found.coordinates, 0)
     modes /= np.sqrt(np.mean(modes**2, axis=0)) + 1e-30
     # A mode that lives on a few stray images has next to nothing left once it is clipped.
-    modes = np.clip(modes, -3, 3)
-    order = np.argsort(np.mean(modes**2, axis=0) < 0.5, kind="stable")
-    values = np.concatenate([found.eigenvalues, np.zeros(_MODES)])
-    return modes[:, order[:9]], values[order[:11]]
+    values = np.asarray(found.eigenvalues)[: modes.shape[1]]
+    return _like_rotations(np.clip(modes, -3, 3), values, turns), values
 
 
-def _eigenfunctions(points: NDArray, seed: int) -> tuple[NDArray, NDArray]:
+def _eigenfunctions(points: NDArray, turns: int, seed: int) -> tuple[NDArray, NDArray]:
     """One false edge in 200, between distant views that look alike, is enough to spoil them.
 
     So the first graph has only edges whose ends share neighbours, and later ones lack those that
@@ -96,12 +110,12 @@ def _eigenfunctions(points: NDArray, seed: int) -> tuple[NDArray, NDArray]:
         [(near.indices[p, :, None] == p[:, None, :, None]).sum((2, 3)) for p in parts]
     )
     least = np.minimum(np.quantile(shared, 0.4), np.sort(shared, axis=1)[:, -3:-2])
-    found = _embedded(near, shared >= least, _FIRST, seed)
+    found = _embedded(near, shared >= least, _FIRST, turns, seed)
     for _ in range(_ROUNDS):
         places = found[0].astype(np.float32)
         lengths = np.sum((places[near.indices] - places[:, None]) ** 2, axis=-1)
         most = np.maximum(_STRETCHED * np.median(lengths), np.sort(lengths, axis=1)[:, 2:3])
-        found = _embedded(near, lengths <= most, _KEPT, seed)
+        found = _embedded(near, lengths <= most, _KEPT, turns, seed)
     return found
 
 
@@ -128,7 +142,7 @@ def _averaged(features: Features, values: NDArray, seed: int) -> NDArray:
 def eigenposes(features: Features, values: NDArray, samples: int, seed: int) -> Eigenposes:
     turns = max(3, round(samples / 2 / len(values)))
     angles, points = _copies(features, _averaged(features, values, seed), turns, seed)
-    functions, eigenvalues = _eigenfunctions(points, seed)
+    functions, eigenvalues = _eigenfunctions(points, turns, seed)
     fit = fit_rotations(functions, jax.random.key(seed))
     found, agreement = _resolved(np.asarray(fit.matrices).reshape(*angles.shape, 3, 3), angles)
     front, back = np.moveaxis((_about_beam(-angles) @ found).mean(2), 1, 0)

@@ -37,6 +37,8 @@ class _Attempt(NamedTuple):
     features: Features
     rows: NDArray
     reader: Reader
+    centered: bool  # whether it descends from `_centered` images
+    matched: bool
 
 
 def _centered(reader: Reader, base: NDArray, rows: NDArray, rings: Rings) -> Reader:
@@ -78,24 +80,29 @@ def _evened(rows: NDArray, poses: NDArray, most: int) -> NDArray:
 def _best_attempt(
     reader: Reader, order: NDArray, rings: Rings, settings: Orienting, progress: Progress
 ) -> _Attempt:
-    """The images as they are, then centred, then as matching to the last attempt places them.
+    """The images as they are, then centred, then as matching to the best attempt places them.
 
     Even a rough map centres particles well, and shows which views are crowded. The poses, and the
     verdict on them, still come from the eigenfunctions alone.
     """
-    most, tried, own = settings.samples // _COPIES, [], reader
+    most, tried, own, parent = settings.samples // _COPIES, [], reader, None
     rows, pool = np.sort(order[:most]), order[: 2 * most]
     for number in range(_ATTEMPTS):
         if number == 1:
             own = _centered(reader, rows, pool, rings)
         elif number:
-            poses, own = _matched(tried[-1], np.setdiff1d(pool, rows), settings, silent, _REACH)
-            rows = _evened(pool, poses, most)
+            if (best := min(tried, key=_badness)) is parent:
+                break
+            parent, others = best, np.setdiff1d(pool, best.rows)
+            poses, own = _matched(best, others, settings, silent, _REACH)
+            if len(rows := _evened(pool, poses, most)) < _FEWEST:
+                break
         progress(f"Embedding {len(rows):,} images with their turned copies, attempt {number + 1}")
         blocks = list(own.blocks(rows, rings.band))
         features = learn_features(blocks, rings)
         found = eigenposes(features, features.of(blocks), settings.samples, settings.seed)
-        tried.append(_Attempt(found, features, rows, own))
+        centered = parent.centered if parent else number == 1
+        tried.append(_Attempt(found, features, rows, own, centered, number > 1))
         if found.loss < _GOOD and not _failures(found):
             break
     return min(tried, key=_badness)
@@ -141,13 +148,17 @@ def orient(particles: Source, *, progress: Progress = silent, **options: Any) ->
     rings = Rings(band, min(given_radius(settings, reader) or _RADIUS, 0.44))
     attempt = _best_attempt(reader, order, rings, settings, progress)
     fit, rest = attempt.found, np.setdiff1d(order, attempt.rows)
-    if centered := attempt.reader is not reader:
-        attempt = attempt._replace(reader=_centered(attempt.reader, attempt.rows, rest, rings))
+    if attempt.centered:
+        left = np.flatnonzero((attempt.reader.shifts_px == reader.shifts_px).all(axis=1))
+        attempt = attempt._replace(reader=_centered(attempt.reader, attempt.rows, left, rings))
     failures, change, group = _failures(fit), None, point_group("C1")
+    reach = _REACH * (attempt.centered or attempt.matched)
     if refined := not failures and not settings.no_refine:
-        poses, reader = _matched(attempt, rest, settings, progress, _REACH * centered)
+        poses, reader = _matched(attempt, rest, settings, progress, reach)
         change = float(np.median(degrees_between(fit.poses, poses[attempt.rows])))
     else:
+        if attempt.matched and not failures:  # the rest need origins like those of the embedding
+            attempt = attempt._replace(reader=_matched(attempt, rest, settings, silent, reach)[1])
         poses, reader = _extended(attempt, rest, settings.seed), attempt.reader
 
     progress("Making the map")
@@ -161,7 +172,7 @@ def orient(particles: Source, *, progress: Progress = silent, **options: Any) ->
         turn_agreement=fit.agreement,
         eigenvalues=np.asarray(fit.eigenvalues).tolist(),
         n_samples=len(fit.points),
-        centered=centered,
+        centered=attempt.centered,
         refined=refined,
         refinement_deg=change,
         poses=poses,

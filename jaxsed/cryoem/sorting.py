@@ -1,6 +1,5 @@
 """Sorting particles with known poses into states, or along a continuum."""
 
-import hashlib
 from pathlib import Path
 from typing import Any
 
@@ -17,6 +16,7 @@ from jaxsed.cryoem.reconstruction import NO_AGREEMENT, common_fields, make_map, 
 from jaxsed.cryoem.results import SortResult, packed
 from jaxsed.cryoem.spectra import Band, Reader, half_sets
 from jaxsed.cryoem.survey import Survey, survey
+from jaxsed.io.checksums import checksum
 from jaxsed.io.particles import Particles
 from jaxsed.settings.cryoem import Sorting
 
@@ -112,9 +112,8 @@ def sort(particles: Source, *, progress: Progress = silent, **options: Any) -> S
     warnings += _remarks(evidence, states, settings)
     common = common_fields(found, poses, final, settings, failures, warnings)
     if settings.mask is not None:
-        with Path(settings.mask).open("rb") as file:
-            digest = hashlib.file_digest(file, "sha256").hexdigest()
-        common["checksums"] = common["checksums"] | {Path(settings.mask).name: digest}
+        mask = Path(settings.mask)
+        common["checksums"] = common["checksums"] | {mask.name: checksum(mask)}
     sure, width = states.probabilities, len(states.populations)
     return SortResult(
         **common,

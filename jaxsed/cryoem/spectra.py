@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 
 from jaxsed._core.blocking import on_cpu, pad
 from jaxsed._core.fusion import finished
+from jaxsed._core.shrinking import shrunk
 from jaxsed.io.particles import Particles
 from jaxsed.kernels import projection, slices
 from jaxsed.kernels.ctf import Optics, contrast_transfer
@@ -105,7 +106,7 @@ class Reader:
         """It suits the cache of a CPU, and fills a GPU."""
         if on_cpu():
             return 128 if band.size <= 80 else 32
-        return int(np.clip(2**27 // self._geometry[0][:, 0].max() ** 2, 32, 2048))
+        return shrunk(int(np.clip(2**27 // self._geometry[0][:, 0].max() ** 2, 32, 2048)))
 
     def read(self, rows: NDArray, band: Band) -> Block:
         (kinds, kind, usual), count, parts = self._geometry, self.block_size(band), []
@@ -139,6 +140,28 @@ class Reader:
         count = self.block_size(band)
         for start in range(0, len(rows), count):
             yield self.read(np.sort(rows[start : start + count]), band)
+
+    def held(self, sets: list[NDArray], band: Band) -> list[list[Block]]:
+        """The blocks of each set of rows, from one pass through the stacks in the table's order."""
+        count, width = self.block_size(band), len(band.pixels)
+        parts = [np.split(rows, range(count, len(rows), count)) for rows in sets]
+        chosen = [rows for own in parts for rows in own]
+        store = [np.zeros((count, 3, width), np.float32) for _ in chosen]
+        places = {
+            row: at[n]
+            for at, rows in zip(store, chosen, strict=True)
+            for n, row in enumerate(rows.tolist())
+        }
+        for rows, images, ctf in self.blocks(np.sort(np.concatenate(sets)), band):
+            values = np.concatenate([images, np.asarray(ctf)[:, None]], axis=1)
+            for row, own in zip(rows.tolist(), values, strict=False):
+                places.pop(row)[:] = own
+
+        def block(rows: NDArray) -> Block:
+            values = store.pop(0)  # and so freed
+            return Block(rows, *jax.device_put((values[:, :2].copy(), values[:, 2].copy())))
+
+        return [list(map(block, own)) for own in parts]
 
 
 def of_rows(values: NDArray, block: Block) -> NDArray:

@@ -163,7 +163,7 @@ def analyse(
     progress(f"Reading {total:,} images, to {2 * reader.field_a / (band.size - 1):.1f} A")
     poses = reader.particles.poses
     halves = [by_view(rows, poses, [most for most, _ in _SCHEDULE]) for rows in halves]
-    fitted = [[Fitted.at(block, poses) for block in reader.blocks(rows, band)] for rows in halves]
+    fitted = [[Fitted.at(block, poses) for block in half] for half in reader.held(halves, band)]
     model = Consensus(found, band, group)
     items = [item for pair in zip_longest(*fitted) for item in pair if item]
     _settle(model, items, progress)

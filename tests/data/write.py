@@ -73,6 +73,15 @@ def results():
     yield ensemble.reweight(predicted, theta=1)
 
 
+def experiments():
+    run = {"rpm_range": (50_000, 50_000), "column_range": (1.2, 1.2), "hours_range": (3, 4)}
+    yield sv.design(species=[(4.3, 0.8), (6.6, 0.02)], **run)
+    yield se.design(species=[(50, 0.4)], speeds=2)
+    dimer = {"reacting_s": (5, 8), "kd_um": 2, "scans": 8, "radial_step": 0.02, "ideal": True}
+    series = [sv.simulate(**dimer, loading_um=c, seed=c) for c in (2, 8)]
+    yield sv.reaction(series, loading_um=[2, 8], s_a=5)
+
+
 def crystallization():
     chain = "MAHHHHHH" + "GSEPKSQPSE" * 2 + "LIVEAWKRFG" * 3
     yield jaxsed.assays.sequence({"construct": chain}, per_residue=True)
@@ -118,6 +127,16 @@ def batches():
     yield jaxsed.batch.run([job], "jobs", workers=0, no_reports=True)
 
 
+def particles():
+    axis, random = np.arange(16) - 8, np.random.default_rng(0)
+    bells = np.exp(-((random.uniform(-3.5, 3.5, (3, 8, 1)) - axis) ** 2) / 2)
+    states = [np.einsum("az,ay,ax->zyx", *bells[:, first:]) for first in (0, 1)]
+    star = jaxsed.cryoem.simulate(states, count=300, snr=5, pixel_size=8).save("particles")
+    yield jaxsed.cryoem.reconstruct(star, box=12)
+    yield jaxsed.cryoem.sort(star, box=12)
+    yield jaxsed.cryoem.orient(star, box=12, samples=4000)
+
+
 if __name__ == "__main__":
     FOLDER.mkdir(exist_ok=True)
     with tempfile.TemporaryDirectory() as scratch:
@@ -126,9 +145,11 @@ if __name__ == "__main__":
             *results(),
             *batches(),
             *diffraction(),
+            *particles(),
             *embeddings(),
             *instruments(),
             *crystallization(),
+            *experiments(),
         ):
             file = FOLDER / f"{result.kind.replace(' ', '-')}.h5"
             if not file.exists():

@@ -1,6 +1,5 @@
 """Opening a particle set by the kind of its file."""
 
-import hashlib
 import os
 import re
 from pathlib import Path
@@ -10,6 +9,7 @@ import numpy as np
 
 from jaxsed._core.errors import InputError
 from jaxsed.io import mrc, text
+from jaxsed.io.checksums import checksum
 from jaxsed.io.particles import cryosparc
 from jaxsed.io.particles.particles import ROOT_COMMENT, Particles
 from jaxsed.io.particles.relion import interpret
@@ -21,13 +21,12 @@ _DEPTH = 5
 
 
 def _checksum(path: Path) -> dict[str, str]:
-    with path.open("rb") as file:
-        return {path.name: hashlib.file_digest(file, "sha256").hexdigest()}
+    return {path.name: checksum(path)}
 
 
 def _star(path: Path) -> tuple[list[Block], list[Path]]:
-    content = text.decode(text.read_bytes(path, LARGEST_TABLE), str(path))
-    hint = re.search(f"^# {ROOT_COMMENT}([^\r\n]+)", content[:8192], re.MULTILINE)
+    content = text.read_text(path, LARGEST_TABLE)
+    hint = re.search(f"^# {ROOT_COMMENT}(.+)", content[:8192], re.MULTILINE)
     return parse_star(content, str(path)), [Path(hint[1].strip())] if hint else []
 
 

@@ -97,7 +97,7 @@ def parse_star(text: str, path: str) -> list[Block]:
     """Whatever stands before the first block is skipped, as RELION does."""
     from gemmi import cif
 
-    text = text.replace("\r\n", "\n").replace("\r", "\n").replace("\xa0", " ").rstrip("\x1a")
+    text = text.replace("\xa0", " ")
     if not (start := re.search(r"^[ \t]*data_", text, re.MULTILINE | re.IGNORECASE)):
         raise InputError(f"{path} has no data_ block, so it is not a STAR file. Check the file.")
     text = "\n" * text.count("\n", 0, start.start()) + text[start.start() :] + "\n"

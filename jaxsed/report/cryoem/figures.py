@@ -126,9 +126,7 @@ def plates(result: _Any) -> list[Plate]:
         found.append(Plate("coordinates", "Sorting", caption, figure))
     if isinstance(result, OrientResult):
         _draw_eigenvalues((figure := _figure(8, 2.6)).subplots(), result)
-        caption = (
-            "On SO(3) nine eigenvalues lie together, and the tenth is three times as far from 1."
-        )
+        caption = "On an evenly covered SO(3), the first nine eigenvalues lie together."
         found.append(Plate("eigenvalues", "Diffusion map", caption, figure))
     _draw_maps(maps := _figure(8, 5.4 if count == 1 else 0.3 + 1.3 * count), result)
     left, right = (quality := _figure(8, 3)).subplots(1, 2)
