@@ -55,7 +55,7 @@ def main() -> None:
                 for row in found.parameters.to_dict("records")
                 if row["name"] in ("kd_um", "s_ab", "koff_per_s")
             ]
-            print(f"  {', '.join(shown)}; {found.iterations} steps, {seconds}", flush=True)
+            print(f"  {', '.join(shown)}; {seconds}", flush=True)
             print("".join(f"    {warning}\n" for warning in found.warnings), end="")
 
 

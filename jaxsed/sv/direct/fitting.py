@@ -77,6 +77,9 @@ def _intervals(problem: Problem, best: search.Point) -> dict[str, NDArray]:
     found = {}
     for k in np.flatnonzero(problem.free & np.isin(problem.names, PARAMETERS)):
         ends = best.x[k] + _Z * errors[k] * np.array([-1, 1])
+        if problem.names[k] == "koff_per_s":
+            # A fast reaction is linear in the complex's lifetime, which may well be 0.
+            ends[1] = best.x[k] - np.log(max(1 - _Z * errors[k], 1e-300))
         inside = (ends > problem.low[k]) & (ends < problem.high[k])
         found[str(problem.names[k])] = np.exp(np.where(inside, ends, np.nan))
     return found
