@@ -34,9 +34,10 @@ def progress() -> Iterator[Progress]:
         yield note
         return
     from rich.console import Console
+    from rich.text import Text
 
     with Console(stderr=True).status("Starting") as status:
-        yield status.update
+        yield lambda step: status.update(Text(printable(step)))  # no name is taken for markup
 
 
 def _print_json(values: dict[str, Any]) -> None:

@@ -1,8 +1,6 @@
 """The matrices of a pool: one stream over its conformers for each data file."""
 
-import csv
 import dataclasses
-import io
 import re
 from pathlib import Path
 from pkgutil import resolve_name
@@ -23,6 +21,7 @@ from jaxsed.io.observations import Observations
 from jaxsed.io.sources import paths_of
 from jaxsed.io.structures import open_pool
 from jaxsed.io.structures.pools import StoredPool
+from jaxsed.io.tables import format_rows
 from jaxsed.settings.fields import flag_name
 from jaxsed.settings.nmr import NmrPrediction
 from jaxsed.settings.pools import MAX_CONFORMERS, PoolPredict
@@ -118,12 +117,10 @@ def _stacked(matrices: list[NDArray]) -> NDArray:
 
 
 def _conformer_table(pool: Pool) -> NDArray:
-    text = io.StringIO()
-    if names := isinstance(pool, StoredPool) and pool.names():
-        # A spreadsheet would run a name such as =A1 as a formula.
-        rows = ((k, re.sub(r"^(?=[=+@-])", "./", name)) for k, name in enumerate(names))
-        csv.writer(text, lineterminator="\n").writerows([("conformer", "source"), *rows])
-    return np.frombuffer(text.getvalue().encode(errors="replace"), np.uint8)
+    names = pool.names() if isinstance(pool, StoredPool) else None
+    rows = [{"conformer": k, "source": name} for k, name in enumerate(names or ())]
+    text = format_rows(rows, rows[0]) if rows else ""
+    return np.frombuffer(text.encode(errors="replace"), np.uint8)
 
 
 @shrinking

@@ -2,6 +2,7 @@
 
 import csv
 import io
+import re
 from collections.abc import Iterable
 from typing import TYPE_CHECKING, Any
 
@@ -12,6 +13,8 @@ if TYPE_CHECKING:
     from pandas import DataFrame
 
 Table = dict[str, NDArray]
+#: Where a spreadsheet may see a formula start. In some locales it splits cells at semicolons.
+_FORMULA = re.compile(r"^(?=\s*[=+@-])|(?<=[;\t])(?=[=+@-])")
 
 
 def format_table(table: Table, *, separator: str = ",", header: bool = True) -> str:
@@ -27,8 +30,10 @@ def _field(value: Any) -> Any:
         return "" if np.isnan(value) else f"{value:.8g}"
     if isinstance(value, list | tuple):
         value = "; ".join(map(str, value))
-    formula = isinstance(value, str) and value.lstrip().startswith(("=", "+", "-", "@"))
-    return f"'{value}" if formula else value
+    if not isinstance(value, str):
+        return value
+    # The csv module leaves a lone carriage return unquoted, where it would start a new row.
+    return _FORMULA.sub("'", value.replace("\r", " "))
 
 
 def format_rows(rows: Iterable[dict[str, Any]], names: Iterable[str]) -> str:
@@ -46,7 +51,7 @@ def parse_rows(content: str | bytes) -> "DataFrame":
 
     stream = io.StringIO(content) if isinstance(content, str) else io.BytesIO(content)
     table = read_csv(stream, keep_default_na=False, na_values=[""])
-    return table.replace(r"^'(\s*[=+\-@])", r"\1", regex=True)
+    return table.replace(r"(^|[;\t])'(\s*[=+\-@])", r"\1\2", regex=True)
 
 
 def by_column(rows: list[dict[str, Any]], names: Iterable[str]) -> Table:

@@ -2,6 +2,8 @@
 
 import base64
 import io
+import re
+import warnings
 from importlib import import_module
 from typing import Any
 
@@ -10,6 +12,8 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from jaxsed.io.result import Result
 from jaxsed.report.layout import Plate, Words
 
+#: A name may hold these, and one of them makes a browser refuse the whole figure.
+_NOT_XML = re.compile("[\0-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")
 _TEMPLATES = Environment(
     loader=PackageLoader("jaxsed.report"),
     autoescape=True,
@@ -38,12 +42,14 @@ def report_files(result: Result) -> dict[str, str]:
     import matplotlib
 
     figures = {}
-    with matplotlib.rc_context({"svg.fonttype": "none", "svg.hashsalt": "jaxsed"}):
+    style: Any = {"svg.fonttype": "none", "svg.hashsalt": "jaxsed"}
+    with matplotlib.rc_context(style), warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Glyph .* missing")  # the viewer's fonts draw the text
         plates: list[Plate] = import_module(f"jaxsed.report.{result.report}.figures").plates(result)
         for plate in plates:
             buffer = io.StringIO()
             plate.figure.savefig(buffer, format="svg", dpi=300, metadata={"Date": None})
-            figures[plate.name] = buffer.getvalue()
+            figures[plate.name] = _NOT_XML.sub("?", buffer.getvalue())
     embedded = {name: base64.b64encode(svg.encode()).decode() for name, svg in figures.items()}
     page = _render("report.html", result, plates=plates, figures=embedded)
     return {f"{name}.svg": svg for name, svg in figures.items()} | {"report.html": page}

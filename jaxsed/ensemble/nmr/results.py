@@ -1,7 +1,5 @@
 """The results of the NMR analyses of one structure, or of an average over its models."""
 
-import csv
-import io
 from dataclasses import dataclass
 from typing import Any, ClassVar
 
@@ -9,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from jaxsed.io.result import Result
-from jaxsed.io.tables import Table, by_column
+from jaxsed.io.tables import Table, by_column, format_rows
 
 _NAMES = ("chain", "atoms", "label")
 
@@ -37,15 +35,8 @@ class NmrResult(Result):
         return {self.table_name: by_column(self.rows, (n for n in self.rows[0] if n not in _NAMES))}
 
     def files(self) -> dict[str, Any]:
-        def cell(value: Any) -> str:
-            if not isinstance(value, str):
-                return f"{value:.8g}"
-            return "'" + value if value.startswith(tuple("=+-@\t\r")) else value
-
-        names, text = [name for name in self.rows[0] if name != "label"], io.StringIO()
-        lines = [names, *([cell(row[name]) for name in names] for row in self.rows)]
-        csv.writer(text, lineterminator="\n").writerows(lines)
-        return {f"{self.table_name}.csv": text.getvalue()}
+        names = [name for name in self.rows[0] if name != "label"]
+        return {f"{self.table_name}.csv": format_rows(self.rows, names)}
 
     def __repr__(self) -> str:
         q = getattr(self, "q", None)
