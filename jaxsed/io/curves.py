@@ -14,7 +14,7 @@ from numpy.typing import ArrayLike, NDArray
 from jaxsed._core.errors import InputError
 from jaxsed.io.checksums import checksum
 from jaxsed.io.columns import read_columns
-from jaxsed.io.numerals import read_number
+from jaxsed.io.numerals import LARGEST, read_number
 from jaxsed.io.sheets import read_table_text
 
 MOST_BYTES = 16 * 2**20
@@ -123,7 +123,7 @@ def _columns(table: NDArray, header: list[str]) -> NDArray:
     if not chosen:
         numbered = table.shape[1] > 2 and (np.diff(table[:, 0]) == 1).all()
         chosen = [1, 2] if numbered else [0, 1]
-        rising = np.mean(np.diff(table, axis=0) > 0, axis=0)
+        rising = np.sum(np.diff(table, axis=0) > 0, axis=0) / max(len(table) - 1, 1)
         if 0.1 < rising[chosen[0]] < 0.9 and rising[-1] == 1:
             raise ValueError(
                 "its last column looks like q. Put q first, or give the columns titles"
@@ -229,6 +229,7 @@ def read_curve(path: str | os.PathLike) -> Curve:
     header = lines[: body.start]
     text = "\n".join(bare[body]) + "\n"
     table, _ = read_columns(text, path=str(path), first_line=body.start + 1)
+    table[np.abs(table) > LARGEST] = np.nan
     titles = _plain("\n".join(header))
     units = [unit for unit, pattern in _UNITS.items() if pattern.search(titles)]
     warnings = [

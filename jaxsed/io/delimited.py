@@ -30,7 +30,7 @@ def split_line(line: str, mark: str, label: str) -> list[str]:
     if mark == " ":
         return words(line)
     cells = _fields([line], mark, label)[0] if '"' in line else line.split(mark)
-    return [cell.strip() for cell in cells]
+    return list(map(str.strip, cells))
 
 
 def find_delimiter(lines: list[str]) -> str:

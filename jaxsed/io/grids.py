@@ -20,6 +20,7 @@ from jaxsed.io.numerals import decimal_mark, read_number, unit_of
 MOST_LINES = 2**24
 _SAMPLE = 200
 _COMMENT = re.compile(r'[\s"]*(?:#(?![A-Z/0]+[!?]|N/A)|%|//|```)')
+_REMARK = re.compile(r'(?<=\d)\s+#(?![A-Z/0]+[!?]|N/A)[^"]*$')
 _BLANK = re.compile(r'[\s,;|"]*')
 _SUMMARY = re.compile(r"(total|sum|mean|average)\W*", re.IGNORECASE)
 #: A decimal with brackets or the like is a faulty number, and not a name.
@@ -51,7 +52,9 @@ class _Table:
         self.path, self.width, self.decimal = path, 0, "."
         spread = lines[_SAMPLE :: len(lines) // _SAMPLE + 1]
         sample = [line for line in lines[:_SAMPLE] + spread if _has_cells(line)]
-        sample = sample[:: sum(map(len, sample)) // 2**20 + 1]
+        sample = sample[::-1][:: min(sum(map(len, sample)) // 2**17 + 1, len(sample) // 8 + 1)][
+            ::-1
+        ]
         numeric = [line for line in sample if re.search(r"\d", line)]
         self.mark = find_delimiter(numeric)
         if self.mark == "\t" and any(re.search(r"\.\d+ +[-+]?\d+\.", row) for row in numeric):
@@ -73,6 +76,7 @@ class _Table:
         self.spare = [k for k in range(self.width) if not filled[0] <= k <= filled[-1]]
 
     def cells(self, line: str) -> list[str]:
+        line = _REMARK.sub("", line) if "#" in line else line
         if self.mark == " " and '"' not in line:
             return line.split()
         cells = split_line(line, self.mark, self.path)
@@ -185,13 +189,37 @@ def _titles(table: _Table, above: list[str]) -> list[str]:
     return [" ".join(filter(None, parts)) for parts in zip(*rows, strict=True)]
 
 
+def _at_once(table: _Table, body: list[str]) -> tuple[NDArray, list[str]]:
+    """Raises ValueError unless every line is a plain row."""
+    mark, labels, used = table.mark.strip(" ") or None, [], None
+    if any('"' in line or (table.decimal == "," and "." in line) for line in body):
+        raise ValueError
+    if mark is None and table.text == [0]:
+        labels, body = map(list, zip(*(line.split(None, 1) for line in body), strict=True))
+    elif table.text or table.spare:
+        used = table.numeric
+        if (
+            table.spare
+            or any(line.count(table.mark) != table.width - 1 for line in body)
+            or not mark
+        ):
+            raise ValueError
+        labels = [line.split(mark, table.text[0] + 1)[table.text[0]].strip() for line in body]
+    rows = (line.replace(",", ".") for line in body) if table.decimal == "," else body
+    if (mark, table.decimal) == (",", ",") or any(map(_COMMENT.match, labels)):
+        raise ValueError
+    values = np.loadtxt(rows, ndmin=2, comments=None, delimiter=mark, usecols=used)
+    if values.shape[1] != len(table.numeric):
+        raise ValueError
+    return values, labels
+
+
 def _body(table: _Table, lines: list[str], first: int, last: int) -> tuple[NDArray, list[str]]:
-    if not table.text and not table.spare and table.decimal == ".":
+    repeated = set(lines[max(first - 3, 0) : first]) - {""}
+    if repeated.isdisjoint(body := lines[first : last + 1]):
         with suppress(ValueError):
-            mark = table.mark.strip(" ") or None
-            return np.loadtxt(lines[first : last + 1], ndmin=2, comments=None, delimiter=mark), []
+            return _at_once(table, body)
     values, labels, count = np.empty((last + 1 - first, len(table.numeric))), [], 0
-    repeated = set(lines[max(first - 3, 0) : first])
     for place, row in _rows(table, lines, range(first, last + 1)):
         if lines[place] not in repeated:
             try:

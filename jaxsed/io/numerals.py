@@ -7,6 +7,8 @@ from typing import Any
 
 from jaxsed._core.errors import InputError
 
+#: No measurement is this large, and the squares of larger numbers overflow.
+LARGEST = 1e100
 #: How spreadsheets, Fortran and the Windows C library print a missing value.
 _MISSING = re.compile(r"|n/?a|null|none|[-*?]+|#.*|[-+]?(1\.#.*|nan\(.*\))", re.IGNORECASE)
 _FORTRAN = re.compile(r"([-+]?\d*\.\d+)[dD]([-+]\d\d)")
@@ -15,6 +17,7 @@ _UNBROKEN = "'\xa0\u2009\u202f\u2019"
 _GROUP_MARKS = _UNBROKEN + " "
 _WIDE = {code + 0xFEE0: code for code in b"0123456789+-."} | {0x2212: ord("-")}
 _NOT_ASCII = re.compile(f"[{''.join(map(chr, _WIDE))}]")
+_GROUP = re.compile(rf"[.,{_GROUP_MARKS}]\d\d\d(?:[.,]\d|(?<![.,]...)\b)")
 #: A whole cell that has both kinds of mark, or blanks that cannot lie between columns.
 _CLEARLY_GROUPED = re.compile(
     rf"""(?:(?<=[;\t"])|^(?=.{{0,40}}[;\t]\s*[^\s#]))(?=[-+]?\d{{1,3}}\D\d\d\d)
@@ -55,8 +58,7 @@ def plain_numerals(text: str) -> str:
     if not text.isascii() and _NOT_ASCII.search(text):
         text = text.translate(_WIDE)
     delimited = any(mark in text for mark in ';\t"')
-    marked = not text.isascii() or ("," in text and "." in text) or ";" in text or "'" in text
-    return _CLEARLY_GROUPED.sub(_ungrouped, text) if delimited and marked else text
+    return _CLEARLY_GROUPED.sub(_ungrouped, text) if delimited and _GROUP.search(text) else text
 
 
 def unit_of(cell: Any) -> tuple[str, str] | None:

@@ -15,7 +15,7 @@ from numpy.typing import NDArray
 from jaxsed._core.errors import InputError
 from jaxsed.io.checksums import checksum
 from jaxsed.io.delimited import check_cells, split_text
-from jaxsed.io.numerals import decimal_mark, number_reader, plain_numerals
+from jaxsed.io.numerals import LARGEST, decimal_mark, number_reader, plain_numerals
 from jaxsed.io.text import decode, read_bytes
 from jaxsed.io.workbooks import MOST_CELLS, STARTS, Rows, read_workbook
 
@@ -51,7 +51,7 @@ class Sheet:
         grid = np.full((len(lengths), lengths.max(initial=1)), np.nan)
         read = number_reader(decimal_mark(cells, self.label))
         grid[np.arange(grid.shape[1]) < lengths[:, None]] = np.fromiter(map(read, cells), float)
-        return np.where(np.isfinite(grid), grid, np.nan)
+        return np.where(np.abs(grid) < LARGEST, grid, np.nan)
 
     @cached_property
     def titles(self) -> dict[int, list[str]]:

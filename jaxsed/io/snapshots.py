@@ -12,7 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from jaxsed._core.errors import InputError
-from jaxsed.io.arrays import read_numbers
+from jaxsed.io.arrays import NPY, binary_faults, check_stored, datasets, map_npy, read_numbers
 from jaxsed.io.checksums import checksum
 from jaxsed.io.grids import ROW_TITLE, Grid, counts_rows
 
@@ -86,27 +86,25 @@ class Snapshots:
 
 
 def _dataset(path: Path, name: str | None) -> h5py.Dataset:
-    found: dict[str, Any] = {}
-    h5py.File(path, "r").visititems(lambda name, item: found.update({name: item}))
-    sets = {n: d for n, d in found.items() if isinstance(d, h5py.Dataset) and d.shape}
+    sets = datasets(h5py.File(path, "r"))
     stacks = {n: d for n, d in sets.items() if d.ndim > 1 and d.dtype.kind in "fiub"} or sets
     only = next(iter(stacks)) if len(stacks) == 1 else ""
     item = sets.get(name.strip("/") if name else only)
     if item is None:
         listed = ", ".join(f"{n} {d.shape}" for n, d in list(stacks.items())[:8]) or "no arrays"
         raise InputError(f"{path} holds {listed}. Name the one to use with --dataset.")
-    if item.external or item.is_virtual:
-        raise InputError(f"{item.name} in {path} lies in other files. Copy it into this one.")
-    if not item.id.get_storage_size():
-        raise InputError(f"{item.name} in {path} was never filled. Write the file again.")
+    check_stored(item, path)
     return item
 
 
 def _file(path: Path, dataset: str | None) -> Any:
-    with path.open("rb") as file:
-        if file.read(6) == b"\x93NUMPY":
-            return np.load(path, mmap_mode="r", allow_pickle=False)
-    return _dataset(path, dataset) if h5py.is_hdf5(path) else read_numbers(path)
+    if path.is_file():
+        with path.open("rb") as file:
+            if file.read(len(NPY)) == NPY:
+                return map_npy(path)
+        if h5py.is_hdf5(path):
+            return _dataset(path, dataset)
+    return read_numbers(path)
 
 
 def open_snapshots(source: Any, dataset: str | None = None) -> Snapshots:
@@ -114,13 +112,8 @@ def open_snapshots(source: Any, dataset: str | None = None) -> Snapshots:
     if isinstance(source, Snapshots):
         return source
     if isinstance(source, str | os.PathLike):
-        try:
+        with binary_faults(source):
             return Snapshots(_file(Path(source), dataset), str(source), Path(source))
-        except InputError:
-            raise
-        except (OSError, ValueError, EOFError, RuntimeError) as error:
-            cause = getattr(error, "strerror", None) or error
-            raise InputError(f"Cannot read {source}: {cause}. Give .npy, HDF5 or text.") from None
     try:
         lazy = hasattr(source, "shape") and not hasattr(source, "iloc")
         array = source if lazy else np.asarray(source, float)

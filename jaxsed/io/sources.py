@@ -6,9 +6,10 @@ import tarfile
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
 from pathlib import Path, PurePosixPath
+from typing import IO
 
 from jaxsed._core.errors import InputError
-from jaxsed.io.text import DAMAGE, open_zip, read_bytes, reading
+from jaxsed.io.text import DAMAGE, open_zip, opened, read_bytes, reading
 
 Source = str | os.PathLike | Iterable[str | os.PathLike]
 Wanted = Callable[[str], bool]
@@ -45,6 +46,18 @@ class _Budget:
                 f"{where}: the input is over the limit of {MAX_FILES:,} files or "
                 f"{MAX_TOTAL_BYTES / 2**30:g} GiB unpacked. Give the files of one run or one cell."
             )
+
+
+class _Capped:
+    """A tar's stream. tarfile reads a long name or an extended header whole, whatever its size."""
+
+    def __init__(self, stream: IO[bytes]) -> None:
+        self._stream, self.seek, self.tell = stream, stream.seek, stream.tell
+
+    def read(self, size: int) -> bytes:
+        if not 0 <= size <= MAX_FILE_BYTES or self.tell() > 2 * MAX_TOTAL_BYTES:
+            raise tarfile.ReadError
+        return self._stream.read(size)
 
 
 def paths_of(source: Source) -> list[Path]:
@@ -160,13 +173,16 @@ def _unpack(path: Path, wanted: Wanted, budget: _Budget) -> Iterator[File]:
                             with zipped.open(info) as content:
                                 yield _member(path, member, content.read(info.file_size + 1))
             else:
-                with tarfile.open(fileobj=stream) as tarred:
+                with (
+                    opened(path) as plain,
+                    tarfile.open(fileobj=_Capped(plain), mode="r:") as tarred,
+                ):  # pyright: ignore
                     for entry in tarred:
                         member = admit(entry.name, entry.size, entry.isfile())
                         if member and (content := tarred.extractfile(entry)):
                             yield _member(path, member, content.read())
                     _check_end(tarred)
-        except (*DAMAGE, tarfile.TarError, OSError, UnicodeError):
+        except (*DAMAGE, tarfile.TarError, OSError, UnicodeError, OverflowError):
             raise InputError(
                 f"{path} is truncated or damaged, or is not an archive. Copy or download it again."
             ) from None

@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 from jaxsed._core.errors import InputError
 from jaxsed.io.exports.reading import Export, choose_channel, distinct
 from jaxsed.io.exports.shapes import FEWEST_POINTS, Trace, search
+from jaxsed.io.numerals import LARGEST
 
 #: The default trace is the first whose name and unit match, tried in this order.
 _PREFERRED = (r"(?<!\d)280(?!\d)", r"uv|\bm?au\b|absorb", "")
@@ -57,7 +58,7 @@ def select_trace(export: Export, wanted: str | None) -> Run:
     if any(map(_has_gradient, mixers)):
         warnings.append("The buffer changes during this run, so it is probably not size exclusion.")
     trace = traces[number]
-    known = np.isfinite(trace.y) & (np.abs(trace.y) < 1e100)
+    known = np.abs(trace.y) < LARGEST
     x, place = np.unique(trace.x[known], return_inverse=True)
     if len(x) < FEWEST_POINTS:
         raise InputError(f"{label}: {names[number]} has too few positions. Export it against time.")

@@ -3,10 +3,12 @@
 import re
 from typing import Any
 
+from jaxsed._core.errors import InputError
 from jaxsed.io.numerals import unit_of
 from jaxsed.io.sheets import Sheet
 from jaxsed.io.workbooks import Rows
 
+_WIDEST = 16_384  # as in Excel
 #: Under such a title, "10 min" is a name.
 _NAMING = re.compile(
     r"sample|name|item|well|\bid\b|label|content|note|comment|channel|filter|condition|measurement",
@@ -44,6 +46,8 @@ def _lift_unit(rows: list[Any], column: int) -> None:
 
 def _rows(sheet: Sheet) -> Rows:
     rows = list(_single_spaced(sheet.rows))
+    if max(map(len, rows), default=0) > _WIDEST:
+        raise InputError(f"{sheet.label} has over {_WIDEST:,} columns. Export less at once.")
     probes = rows[len(rows) // 2 :: len(rows) // 6 + 1]
     for column in sorted({k for row in probes for k, cell in enumerate(row) if unit_of(cell)}):
         _lift_unit(rows, column)

@@ -10,19 +10,21 @@ import numpy as np
 
 from jaxsed._core.errors import InputError
 from jaxsed.io.checksums import checksum
-from jaxsed.io.sheets import MOST_BYTES, Book, Sheet
+from jaxsed.io.sheets import Book, Sheet
 from jaxsed.io.text import DAMAGE, open_zip
 
 _END_RECORD, _END_RECORD_BYTES = b"PK\x05\x06", 22
 #: A serialised .NET array: a header that ends with its length and its type, then the values.
 _SERIALISED, _LENGTH_AT, _VALUES_AT = b"\x00\x01\x00\x00\x00\xff", 22, 27
+#: Of one member, which is days of readings, and of the readings of all curves
+_MOST_BYTES, _MOST_VALUES = 2**25, 2**23
 
 
 def _member(archive: zipfile.ZipFile, ending: str) -> bytes:
     for member in archive.infolist():
         if member.filename.lower().removesuffix(".zip").endswith(ending.lower()):
-            if member.file_size > MOST_BYTES:
-                raise ValueError(f"{ending} is too large")
+            if member.file_size > _MOST_BYTES:
+                raise OverflowError
             return archive.open(member).read(member.file_size + 1)
     raise KeyError(ending)
 
@@ -38,7 +40,14 @@ def _floats(archive: zipfile.ZipFile, name: str) -> list[float]:
 def _columns(archive: zipfile.ZipFile) -> list[list[Any]]:
     root = ElementTree.fromstring(_member(archive, "Chrom.1.Xml"))
     columns: list[list[Any]] = []
-    for curve in root.findall("Curves/Curve[@CurveDataType='UV']")[:20]:
+    wanted = [
+        curve
+        for curve in root.findall("Curves/Curve")
+        if curve.get("CurveDataType") == "UV" or curve.findtext("Name") == "Conc B"
+    ]
+    for curve in wanted[:20]:
+        if sum(map(len, columns)) > _MOST_VALUES:
+            raise OverflowError
         nested = _member(archive, curve.findtext(".//BinaryCurvePointsFileName") or "?")
         end = nested.rindex(_END_RECORD) + _END_RECORD_BYTES  # zero bytes follow
         with open_zip(io.BytesIO(nested[:end])) as points:
@@ -67,10 +76,15 @@ def read(raw: bytes, label: str) -> Book | None:
     try:
         with open_zip(io.BytesIO(raw)) as archive:
             rows = list(zip_longest(*_columns(archive), fillvalue=""))
+    except OverflowError:
+        raise InputError(
+            f"{label} is over the limit of {_MOST_BYTES >> 20} MiB for a curve, or "
+            f"{_MOST_VALUES:,} values in all. Export fewer curves."
+        ) from None
     except (
         *DAMAGE,
         ElementTree.ParseError,
-        KeyError,
+        LookupError,
         ValueError,
         RuntimeError,
     ):

@@ -8,6 +8,7 @@ from jaxsed.io.delimited import split_line
 from jaxsed.io.nmr.rows import residue_code, residue_number
 from jaxsed.io.numerals import decimal_mark, read_number
 
+_LONGEST_LINE = 4000
 _COMMENT = re.compile(r"""^[\s"]*(?:[#%!]+|//)|\s(?:[#!]|%(?=\s)|//)(?!N/A|[A-Z/0]+[!?])""")
 _KEYWORDS = re.compile(r"\s*(?:DATA|REMARK|FORMAT|(?i:data sequence|format(?= +%)))\s")
 _TWO_NUMBERS = re.compile(r"^\D*+\d[^\s,;|]*+[\s,;|]\D*+\d")
@@ -16,7 +17,7 @@ _DECIMAL_COMMA = re.compile(r"[-+]?\d*,\d+(?:[eE][-+]?\d+)?")
 _ATOM = r"[HCN][A-Z]*\d*['#*]*"
 #: Assignments in one word, as Sparky and mollib write them: 3N-H, A.14N-C-1, G10N-H, Gln2, A:2
 _ASSIGNMENT = re.compile(
-    rf"(?:(\w)[.:])?([A-Z]{{3}}|[A-Z])?[-_]?(\d+)(?:[-.]?({_ATOM})-({_ATOM})([-+]\d)?)?", re.I
+    rf"(?:(\w)[.:])?([A-Z]{{3}}|[A-Z])?[-_]?(\d{{1,7}})(?:[-.]?({_ATOM})-({_ATOM})([-+]\d)?)?", re.I
 )
 _NO_VALUE = re.compile(r"n\.?[ad]\.?|\.|overlap\w*|missing|unassigned|broad\w*|x|\u2013", re.I)
 
@@ -121,6 +122,11 @@ def _lines(text: str, path: str) -> tuple[list[tuple[Line, bool]], bool]:
     """Each line with whether it is a comment, and whether the table has delimiters."""
     parts = []
     for line in text.replace("\xa0", " ").split("\n"):
+        if len(line) > _LONGEST_LINE:
+            raise InputError(
+                f"{path} has a line of over {_LONGEST_LINE:,} characters. Give a table with a row "
+                "for each residue."
+            )
         line = re.sub(r"^\s*(?:\*\s*(?=\d)|(?i:vars)\s)", "", line)  # PATI marks mobile rows with *
         if re.match(r"[\s\"]*\w?\d", line):
             line = _UNIT.sub("", line)

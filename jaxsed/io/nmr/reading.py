@@ -12,6 +12,7 @@ from jaxsed.io import checksums
 from jaxsed.io.nmr import star, xplor
 from jaxsed.io.nmr.rows import Measurements, Row, bond_order, listed
 from jaxsed.io.nmr.table import read_table
+from jaxsed.io.numerals import LARGEST
 from jaxsed.io.sheets import read_table_text
 
 MOST_BYTES = 16 * 2**20
@@ -30,7 +31,7 @@ def _checked(row: Row, path: str) -> Row:
             f"{path}, {row.where}: the error {row.error:g} is negative. Correct it or, if that "
             "column is not an error, give the columns titles."
         )
-    if not abs(row.value) < 1e100 or row.error > 1e100:
+    if not abs(row.value) < LARGEST or row.error > LARGEST:
         raise InputError(f"{path}, {row.where}: a number is out of range. Correct the row.")
     sites = sorted(row.sites, key=lambda site: bond_order(site.atom))
     return row._replace(sites=tuple(sites), error=row.error or math.nan)

@@ -77,11 +77,13 @@ def _roles(block: Block) -> list[str]:
     contents = [_by_content(cells) for cells in columns]
     if block.lines[0].added:  # an assignment in one word, whose parts are known by their places
         start = max(next(k for k, c in enumerate(block.lines[0].cells) if residue_number(c)) - 1, 0)
-        contents[start], contents[start + 2] = "chain", "residue_name"
+        known = {start: "chain", start + 2: "residue_name"}
+        contents = [known.get(k, content) for k, content in enumerate(contents)]
     titled = [
         next((role for role, pattern in _ROLES.items() if re.fullmatch(pattern, _key(title))), "")
         for title in block.titles
-    ] or [""] * width
+    ]
+    titled += [""] * (width - len(titled))
     names = [k for k, content in enumerate(contents) if content in ("atom", "residue_name")]
     roles = []
     for k, (content, role) in enumerate(zip(contents, titled, strict=True)):
@@ -131,7 +133,8 @@ def _columns(block: Block, path: str, quantity: str) -> _Columns:
         return _Columns(roles, [])
     if not block.titles:
         return _untitled(block, roles, path, quantity)
-    keys = [_key(title) for title in block.titles]
+    titles = block.titles + [""] * (len(roles) - len(block.titles))
+    keys = list(map(_key, titles))
     errors = [k for k, role in enumerate(roles) if role == "error"]
     told = [k for k in values if any(re.search(p, keys[k]) for p in _QUANTITIES.values())]
     if "dobs" in keys:  # PALES's output, where D is the prediction
@@ -142,7 +145,7 @@ def _columns(block: Block, path: str, quantity: str) -> _Columns:
     for k in chosen or [k for k in values if k not in told]:
         following = min((j for j in values if j > k and "dobs" not in keys), default=len(roles))
         error = next((j for j in errors if k < j < following), None)
-        found.append((block.titles[k], k, errors[0] if errors and values == [k] else error))
+        found.append((titles[k], k, errors[0] if errors and values == [k] else error))
     return _Columns(roles, found)
 
 

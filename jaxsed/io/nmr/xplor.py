@@ -8,9 +8,9 @@ from jaxsed._core.errors import InputError
 from jaxsed.io.nmr.rows import Row, Site, atom_name, residue_number
 
 STATEMENT = re.compile(r"\bassi\w*\s*(?=\()", re.IGNORECASE)
-_COMMENT = re.compile(r"![^\n]*|\{[^}]*\}|^\*[^\n]*", re.MULTILINE)
+_COMMENT = re.compile(r"![^\n]*|\{[^}]*+(?:\}|\Z)|^\*[^\n]*", re.MULTILINE)
 _KEYWORD = re.compile(r'\b(segi|resi|resn|name)\w*\s+("[^"]*"|[^\s()]+)', re.IGNORECASE)
-_NUMBER = re.compile(r"\s*([-+]?(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?)(?!\S)")
+_NUMBER = re.compile(r"\s*([-+]?(?:\d++\.?\d*|\.\d+)(?:[eE][-+]?\d+)?)(?!\S)")
 _OPEN_BOUND = 99.0  # Hz; this much room on one side makes the value a limit
 
 

@@ -6,6 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from jaxsed._core.errors import InputError
+from jaxsed.io.arrays import map_npy
 from jaxsed.io.particles.particles import ANGLES, ORIGINS_A, euler_degrees
 from jaxsed.io.particles.star import Block, new_block, optics_block
 
@@ -28,10 +29,11 @@ def read_records(path: Path) -> NDArray:
                     f"{path} is in cryoSPARC's compressed format. Export the particles, or save "
                     "them in the NumPy format with cryosparc-tools."
                 )
-        records = np.load(path, mmap_mode="r", allow_pickle=False, max_header_size=2**20)
     except OSError as error:
         raise InputError(f"{path} cannot be read: {error.strerror}. Check the path.") from None
-    except (ValueError, EOFError, OverflowError):
+    try:
+        records = map_npy(path)
+    except InputError:
         records = None
     if not isinstance(records, np.ndarray) or records.ndim != 1 or not records.dtype.names:
         raise InputError(f"{path} is not a cryoSPARC table, or is cut short. Export it again.")
@@ -85,6 +87,10 @@ def as_blocks(records: NDArray, path: Path) -> list[Block]:
                 f"{path} has no {name}, so it does not say where its images are. Give the job's "
                 "passthrough file with --passthrough, or export the particles."
             )
+    used = [name for name in fields if name.endswith(("/pose", "/shift", "/psize_A"))]
+    for name in (name for name in used if records[name].dtype.kind == "f"):
+        if not (np.abs(records[name]) < 1e6).all():
+            raise InputError(f"{path} has impossible values in {name}. Export it again.")
     try:
         optics = {tag: records[name] for tag, name in _OPTICS.items() if name in fields}
         optics["rlnImageSize"] = records["blob/shape"][:, 0]

@@ -29,7 +29,7 @@ class Block:
 
     def text(self, tag: str) -> list[str]:
         cells = self.cells[:, self._column(tag)].tolist()
-        return [cell[1:-1] if cell[0] in "'\"" else cell for cell in cells]
+        return [cell[1:-1] if cell[:1] in "'\"" else cell for cell in cells]
 
     def numbers(self, tag: str) -> NDArray:
         """No value in a STAR file has a thousands separator, so a comma is a decimal mark."""

@@ -18,19 +18,19 @@ from jaxsed.io.text import read_text
 
 _COLUMNS = ("qx", "qy", "qz", "corr", "mask")
 _FIELD = re.compile(r'[^\s;"]+')
-_NUMBERS_ONLY = re.compile(r'[-+\d.,;eE\s"]*\d[-+\d.,;eE\s"]*')
+_NUMBERS_ONLY = re.compile(r'[-+.,;eE\s"]*+\d[-+\d.,;eE\s"]*+')
 
 
 def _detector(path: Path, table: NDArray, wavelength: float | None) -> Detector:
     """The sphere's radius follows from the pixels themselves, since old files do not give it."""
-    if not np.isfinite(table).all() or not np.isin(table[:, 4], (0, 1, 2)).all():
+    if not (np.abs(table) < 1e12).all() or not np.isin(table[:, 4], (0, 1, 2)).all():
         raise InputError(
             f"{path} has missing values, or a mask that is not 0, 1 or 2. Each pixel needs "
             "qx, qy, qz, its correction and its mask."
         )
     q, correction, mask = table[:, :3], table[:, 3], table[:, 4].astype(np.uint8)
     squares = np.sum(q**2, 1)
-    radius = -np.sum(squares**2) / min(2 * np.sum(squares * q[:, 2]), -1e-300)
+    radius = -np.sum(squares**2) / min(2 * np.sum(squares * q[:, 2]), -1e-100)
     if (
         not 0 < radius < 1e12
         or np.abs(q[:, 2] + squares / (2 * radius)).max() > 0.01 * np.abs(q).max()
@@ -46,7 +46,9 @@ def _read_table(path: Path) -> NDArray:
     text = read_text(path, 2**29).replace("\N{MINUS SIGN}", "-")
     lines = text.splitlines(keepends=True)
     first = next((k for k, line in enumerate(lines) if _NUMBERS_ONLY.fullmatch(line)), len(lines))
-    header = re.match(r'[\s"]*(\d+)(?:[.,]0*)?(?:[\s;,"]|$)', "".join(lines[first : first + 1]))
+    header = re.match(
+        r'[\s"]*(\d{1,18})(?:[.,]0*)?(?:[\s;,"]|$)', "".join(lines[first : first + 1])
+    )
     table = read_columns("".join(lines[first + 1 :]), path=str(path), first_line=first + 2)[0]
     if not header or table.shape[1] != 5:
         raise InputError(

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from jaxsed._core.errors import InputError
-from jaxsed.io.arrays import read_numbers
+from jaxsed.io.arrays import map_npy, read_numbers
 from jaxsed.io.photons import dragonfly, hdf
 from jaxsed.io.photons.cxi import Recorded
 from jaxsed.io.photons.detector import BAD, Detector, Panel, facing_panel, from_panels
@@ -47,12 +47,8 @@ def read_image(path: Path, shape: tuple[int, ...], *, several: bool = False) -> 
 
 
 def load_array(path: Path) -> NDArray:
-    try:
-        values = np.load(path, mmap_mode="r", allow_pickle=False)
-    except (OSError, ValueError, EOFError) as error:
-        cause = "it is truncated" if "mmap length" in str(error) else error
-        raise InputError(f"{path} cannot be read as an array: {cause}. Save it again.") from None
-    if not isinstance(values, np.ndarray) or values.dtype.kind not in "fiub":
+    values = map_npy(path)
+    if values.dtype.kind not in "fiub":
         raise InputError(f"{path} is not an array of real numbers. Save one with numpy.save.")
     return values
 

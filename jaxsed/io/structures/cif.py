@@ -15,7 +15,7 @@ from jaxsed.io.structures.records import Frame, Record
 _START = re.compile(rb"^[ \t]*data_", re.I | re.M)
 _HEADER = re.compile(rb"\n(?:[ \t]*_atom_site\.\S+\s*\n)+", re.I)
 _END = re.compile(rb"\n[ \t]*(?:_|loop_|data_)")
-_TOKEN = re.compile(rb"""'.*?'(?=\s|$)|".*?"(?=\s|$)|\S+""")
+_TOKEN = re.compile(rb"""'.{0,200}?'(?=\s|$)|".{0,200}?"(?=\s|$)|\S+""")
 _MODEL = "pdbx_PDB_model_num"
 _MODEL_TAG = b"_atom_site.pdbx_pdb_model_num"
 #: A model's end is found by bisection, but stray atoms among the last lines are looked for.

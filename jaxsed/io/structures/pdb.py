@@ -72,15 +72,21 @@ def _number(field: bytes) -> float:
         return np.nan
 
 
-def _residue_number(text: str) -> int:
-    """Past 9999, programs go on in hybrid base 36 or in hexadecimal."""
-    if text[0].isalpha():
-        return int(text, 36) - 10 * 36**3 + 10_000 if text[0].isupper() else int(text, 16)
-    return int(text)
+def _residue_number(text: str, last: int) -> int:
+    """Past 9999, programs go on in hybrid base 36, or as VMD does in hexadecimal and then ****."""
+    if text == "****":
+        return last
+    if text[0].isupper():
+        return int(text, 36) - 10 * 36**3 + 10_000
+    # 2710 follows 9999, and is told from the decimal number only by that.
+    carries_on = (
+        last >= 9999 and len(text) == 4 and text.isdigit() and 0 <= int(text, 16) - last < 2
+    )
+    return int(text, 16) if carries_on or re.search("[a-f]", text) else int(text)
 
 
 def _records(rows: NDArray, first: NDArray, where: str) -> list[Record]:
-    found = []
+    found, number = [], 0
     for row, starts in zip(rows, first.tolist(), strict=True):
         line = row.tobytes().decode("latin-1")
         kind, chain = line[17:21], line[21]
@@ -88,7 +94,7 @@ def _records(rows: NDArray, first: NDArray, where: str) -> list[Record]:
             kind, chain = kind[:3], kind[3] + chain
         insertion = line[26].strip()
         try:
-            number = _residue_number(line[22:27] if insertion.isdigit() else line[22:26])
+            number = _residue_number(line[22:27] if insertion.isdigit() else line[22:26], number)
         except ValueError:
             raise _bad_line(row, where, "residue number in columns 23 to 26") from None
         found.append(
