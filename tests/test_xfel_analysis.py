@@ -70,9 +70,11 @@ def test_the_direct_sum_predicts_the_simulated_counts(truth):
 def test_open_and_closed_separate_whatever_the_pulse(truth, states):
     assert (states.converged, states.heterogeneity) == (True, "discrete")
     assert max(np.mean(states.labels[:HITS] == k) for k in (truth.labels, 1 - truth.labels)) >= 0.99
-    for label in (0, 1):
-        own = states.labels == label
-        assert abs(spearmanr(states.coordinates[own, 0], states.photons[own])[0]) < 0.25
+    middles = []
+    for own in (states.labels == 0, states.labels == 1):
+        places = states.coordinates[own, 0][np.argsort(states.photons[own])]
+        middles.append([np.median(half) for half in np.array_split(places, 2)])
+    assert np.abs(np.diff(middles, axis=1)).max() < 0.05 * np.diff(middles, axis=0).min()
 
 
 def test_what_is_not_a_hit_is_set_aside_and_counted(states):
@@ -110,11 +112,11 @@ def test_wrong_orientations_give_a_failed_map(truth, run, tmp_path):
     assert [path.name for path in tmp_path.glob("out/density*")] == ["density-0-FAILED.mrc"]
 
 
-def test_frames_of_no_one_particle_cannot_be_oriented(truth, run, tmp_path):
-    frames, random = truth.counts().toarray()[:120], np.random.default_rng(0)
-    np.save(tmp_path / "mixed.npy", random.permuted(frames, axis=0).reshape(-1, 41, 41))
+def test_frames_without_speckles_cannot_be_oriented(truth, run, tmp_path):
+    frames = np.random.default_rng(0).poisson(truth.counts().mean(0), (120, 41 * 41))
+    np.save(tmp_path / "smooth.npy", frames.reshape(-1, 41, 41))
     options = [f"--{name.replace('_', '-')}={value}" for name, value in GEOMETRY.items()]
-    status, output, _ = run("xfel", "orient", "mixed.npy", "--states", 1, *options, "--json")
+    status, output, _ = run("xfel", "orient", "smooth.npy", "--states", 1, *options, "--json")
     assert status == 3
     assert "could not be oriented" in json.loads(output)["failures"][0]
 
@@ -131,7 +133,7 @@ def test_a_wrong_beam_centre_is_found(truth, rows, columns, advice):
 
 
 def test_a_coordinate_orders_the_opening(adk):
-    made = xfel.simulate(adk("_dims.dcd", ".psf"), conformers=12, frames=600, photons=4000)
+    made = xfel.simulate(adk("_dims.dcd", ".psf"), conformers=12, frames=480, photons=4000)
     found = xfel.sort(made, diameter=62)
     assert abs(spearmanr(found.coordinates[:, 0], made.labels, nan_policy="omit")[0]) >= 0.9
 

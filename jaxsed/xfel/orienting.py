@@ -101,7 +101,8 @@ def _fit_halves(
     found = _compare(*halves)
     for attempt in range(1, _ATTEMPTS):
         gap = abs(halves[0].evidence - halves[1].evidence) / max(abs(halves[0].evidence), 1e-9)
-        if _fault(found, cells) is None and gap < 0.1:
+        hopeless = not any(fitting.explained(half.placed()) for half in halves)
+        if hopeless or (_fault(found, cells) is None and gap < 0.1):
             break
         progress("The halves disagree: fitting them again")
         again = [fitting.fit_one(counts, cells, random, 2 * attempt) for counts in training]

@@ -25,6 +25,8 @@ _TRAINING_PHOTONS = 5e6
 _ENOUGH, _MOST = 4, 8
 #: A frame's log-likelihood over the baseline, below which its pose is mostly chance.
 _LEAST_EVIDENCE = 20
+#: In standard deviations. Nearer than this, about one label in a hundred or more is wrong.
+_WELL_APART = 6
 
 
 def _distinct(mixture: Mixture) -> bool:
@@ -179,11 +181,17 @@ def sort_result(
     centres = np.bincount(labels, coordinates[kept, 0]) / np.bincount(labels)
     every = np.full(len(kept), -1, np.int32)
     every[kept] = np.argsort(np.argsort(centres))[labels]
+    separation = _separation(coordinates[kept], labels)
+    if fields["heterogeneity"] == "discrete" and separation and separation < _WELL_APART:
+        fields["warnings"].append(
+            f"Two states are only {separation:.1f} standard deviations apart, so some labels are "
+            "wrong. Brighter frames would part them."
+        )
     return SortResult(
         **fields,
         method=fields["settings"]["analysis"].get("method", "likelihood"),
         populations=(np.bincount(every[kept], minlength=states or 1) / kept.sum()).tolist(),
-        separation=_separation(coordinates[kept], labels),
+        separation=separation,
         labels=every,
         coordinates=coordinates,
     )
