@@ -15,6 +15,7 @@ from typing import Any
 
 import numpy as np
 from ribosome import PIXEL_A, accuracy, ribosome, second_state, template_accuracy
+from sklearn.linear_model import LogisticRegression
 from timing import measured
 
 import jaxsed
@@ -43,6 +44,12 @@ def run(name: str, folder: Path, *arguments: object) -> Any:
     return result
 
 
+def best_cut(coordinates: np.ndarray, labels: np.ndarray) -> float:
+    """As in the paper's Figure 7: a line through two coordinates, drawn with the true labels."""
+    plane = coordinates[:, :2]
+    return float(LogisticRegression(C=1e4).fit(plane, labels).score(plane, labels))
+
+
 def study(folder: Path, rows: list[str], energy: float, **options: Any) -> None:
     states = [volume := ribosome(), second_state(volume, energy)]
     truth = jaxsed.cryoem.simulate(
@@ -64,6 +71,8 @@ def study(folder: Path, rows: list[str], energy: float, **options: Any) -> None:
         forced = ["--states", 2] * (row == "angular")
         found = run(row, folder, "sort", table, "--method", method, *forced)
         print(f"  {accuracy(found.labels, truth.labels):.4%} right", flush=True)
+        if row == "angular":
+            print(f"  {best_cut(found.coordinates, truth.labels):.4%} by the best line")
 
 
 if __name__ == "__main__":

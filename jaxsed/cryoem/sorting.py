@@ -24,7 +24,7 @@ _FEWEST = 200
 #: Boxes to sort in. Each is the first choice if the one before misses 1% of the signal.
 _SIZES, _LARGEST = (32, 48, 64), 128
 #: For the spectra and CTFs of all images, which stay in memory.
-_BYTES = 4 * 2**30
+_BYTES = 3 * 2**30
 _STEPS = 5
 
 
