@@ -78,6 +78,11 @@ def test_equilibrium_design_settles_in_time_and_scatters_as_forecast(run):
     assert np.sqrt(np.mean((np.array(masses) - 50) ** 2)) == pytest.approx(plan.error, rel=0.35)
 
 
+def test_a_long_column_is_spun_fast_enough_to_settle():
+    plan = se.design(species=[(50, 0.4)], column_range=(0.6, 0.6), max_hours=30)
+    assert plan.column_cm == 0.6 and plan.hours <= 30.3
+
+
 def test_a_hopeless_target_fails_and_an_impossible_time_is_refused():
     assert not se.design(species=[(50, 1e-4)]).converged
     with pytest.raises(InputError, match="--max-hours"):

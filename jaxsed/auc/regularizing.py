@@ -56,8 +56,6 @@ def response(
 
     It differentiates the optimality conditions on the host, which compiles nothing.
     """
-    from scipy.linalg import cho_factor, cho_solve
-
     x = answer.amounts
     used = inversion.free & (x > 1e-7 * x.max())
     hessian = np.asarray(inversion.joint.gram)[np.ix_(*[np.flatnonzero(used)] * 2)]
@@ -66,9 +64,9 @@ def response(
     elif method == "tp":
         operator = _roughness(inversion)[:, used] / _prior(inversion, expected)[used]
         hessian += answer.alpha * operator.T @ operator
-    hessian += np.diag(1e-11 * np.diag(hessian) + 1e-300)
+    hessian += np.diag(1e-11 * np.abs(np.diag(hessian)) + 1e-300)
     changes = np.zeros(pushes.shape)
-    changes[:, used] = cho_solve(cho_factor(hessian), pushes[:, used].T).T
+    changes[:, used] = np.linalg.solve(hessian, pushes[:, used].T).T
     return changes
 
 

@@ -183,9 +183,12 @@ def design(*, progress: Progress = silent, **options: Any) -> EquilibriumDesignR
         for steeper in 2 ** np.linspace(-1, 1.5, 11)
     ]
     best = planning.minimise(lambda x: _evaluate(x, setup), target, starts, allowed, progress)
-    best = settled(best[:-1], best[-1])
-    if best[-1] < shortest:
-        raise _too_slow(settings)
+    # A faster rotor settles sooner.
+    while (rounded := settled(best[:-1], best[-1]))[-1] < shortest:
+        best, before = allowed(np.append(1.02 * best[0], best[1:])), best
+        if best[0] < 1.001 * before[0]:
+            raise _too_slow(settings)
+    best = rounded
 
     curves: dict[str, list[tuple[float, Forecast]]] = {}
     for k, value in enumerate(best):

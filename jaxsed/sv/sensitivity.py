@@ -72,7 +72,8 @@ def _peaks(trial: Trial, analysis: Analysis, shift: NDArray, gain: NDArray) -> N
         # The valleys travel with the peaks.
         axis = s_axis(trial, s)
         listed = sum(axis.share(*own) for own in ends)
-        stretch = np.average(s, weights=after * listed) / np.average(s, weights=before * listed)
+        means = [np.average(np.abs(s), weights=own * listed) for own in (before, after)]
+        stretch = means[1] / means[0]
         inner = (ends > s[0]) & (ends < s[-1])
         shares = np.array([axis.share(*own) for own in ends * np.where(inner, stretch, 1)])
     signal = shares @ after
