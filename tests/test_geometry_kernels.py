@@ -9,6 +9,7 @@ from scipy.spatial.transform import Rotation
 
 from jaxsed import InputError
 from jaxsed.io import mrc
+from jaxsed.io.particles.particles import euler_degrees
 from jaxsed.kernels import gridding, rotations
 
 TURNS = Rotation.concatenate(
@@ -23,17 +24,13 @@ def test_conversions_agree_with_scipy():
     def convert(matrices, quaternions, vectors):
         return [
             rotations.quaternion_to_matrix(3 * quaternions),
-            rotations.quaternion_to_matrix(rotations.matrix_to_quaternion(matrices)),
             rotations.vector_to_matrix(vectors),
             rotations.nearest_rotation(matrices * np.array([1, 2, 3])),
-            rotations.euler_to_matrix(rotations.matrix_to_euler(matrices)),
-        ], (rotations.matrix_to_euler(matrices), rotations.angle_between(matrices, np.eye(3)))
+            rotations.euler_to_matrix(euler_degrees(TURNS.as_matrix())),
+        ]
 
-    found, (euler, angles) = convert(matrices, quaternions, TURNS.as_rotvec())
-    np.testing.assert_allclose(found, [matrices] * 5, atol=1e-12)
-    relion = Rotation.from_euler("ZYZ", np.array(euler), degrees=True).inv().as_matrix()
-    np.testing.assert_allclose(relion, matrices, atol=1e-12)
-    np.testing.assert_allclose(angles, TURNS.magnitude(), atol=1e-7)
+    found = convert(matrices, quaternions, TURNS.as_rotvec())
+    np.testing.assert_allclose(found, [matrices] * 4, atol=1e-12)
 
 
 def test_the_grid_leaves_no_holes():

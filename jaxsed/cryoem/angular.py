@@ -46,7 +46,7 @@ def describe_images(
     band, count, parts = rings.band, len(poses), []
     shells = np.minimum(np.arange(band.shells.max() + 1), len(found.power) - 1)
     signal, power, transfer = (each[shells] for each in (found.signal, found.power, found.transfer))
-    weights = np.float32(np.sqrt(np.minimum(signal * transfer / power, 1) / power / transfer))
+    weights = np.sqrt(np.minimum(signal * transfer / power, 1) / power / transfer).astype("f4")
     members = np.float32(rings.ring[:, None] == np.arange(len(shells)))
     noise = np.sum(np.abs(rings.unit_noise()) ** 2, axis=0) @ members * weights**2
     noise *= np.maximum(power - signal * transfer, 0)
@@ -61,7 +61,7 @@ def describe_images(
     filtered, powers, squares = (np.concatenate(each)[:count] for each in zip(*parts, strict=True))
     # Noise adds more to a distance the stronger the CTFs are, which would sort by defocus.
     bias = np.float32(squares @ noise * (focus is None))
-    return filtered.real.copy(), filtered.imag.copy(), powers, squares, bias - bias.mean()
+    return np.real(filtered).copy(), np.imag(filtered).copy(), powers, squares, bias - bias.mean()
 
 
 def double_filtered(first: tuple, second: tuple, order: NDArray) -> jax.Array:

@@ -36,7 +36,7 @@ class Fitted:
     @classmethod
     def at(cls, block: Block, poses: NDArray) -> "Fitted":
         """Padding and blank images get no weight."""
-        used = np.asarray(block.images).any(axis=(1, 2)).astype(np.float32)
+        used = np.array(np.any(np.asarray(block.images), axis=(1, 2)), np.float32)
         shifts = np.zeros((len(used), 2), np.float32)
         start = slices.Placement(of_rows(poses, block), shifts, np.ones_like(used), used)  # type: ignore[arg-type]
         return cls(block, start)
@@ -104,7 +104,7 @@ class Consensus:
 
     def refine(self, items: list[Fitted], *, noise: bool = False) -> float:
         """One step for each image and one for the map. Returns the median fall in chi-square."""
-        gains, power, count = [], 0, 0
+        gains, power, count = [], np.zeros(len(self.band.pixels)), 0
         for item, found in self._steps(items):
             gains.append(np.asarray(found.gains)[: len(item.block.rows)])
             if noise:

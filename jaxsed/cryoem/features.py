@@ -49,7 +49,9 @@ class Features(NamedTuple):
         return self.flat(turned)
 
     def flat(self, features: NDArray) -> NDArray:
-        return np.concatenate([features.real, features.imag[..., self.order > 0]], -1, dtype="f4")
+        return np.concatenate(
+            [np.real(features), np.imag(features)[..., self.order > 0]], -1, dtype="f4"
+        )
 
 
 def _noise(blocks: list[Block], rings: Rings) -> NDArray:
@@ -71,7 +73,7 @@ def centering(blocks: list[Block], rings: Rings) -> Callable[[Block], NDArray]:
     """
     band, power = rings.band, image_power(blocks, rings.band)[0]
     noise = np.maximum(_noise(blocks, rings), 0.01 * power.max())
-    gain = np.float32(np.sqrt(np.maximum(1 / noise - 1 / power, 0)))[band.shells]
+    gain = np.sqrt(np.maximum(1 / noise - 1 / power, 0)).astype("f4")[band.shells]
     line = np.linspace(-_REACH, _REACH, _PLACES)
     places = np.stack(np.meshgrid(line, line), -1).reshape(-1, 2)
     x, y = (
@@ -102,7 +104,7 @@ def learn_features(blocks: list[Block], rings: Rings) -> Features:
     noise = np.maximum(np.minimum(_noise(blocks, rings), power), 0.01 * power.max())
     typical = np.sqrt(transfer)[band.shells].astype("f4")
     empty = np.zeros(0)
-    plain = Features(rings, typical, np.float32(noise**-0.5)[band.shells], empty, empty, empty)
+    plain = Features(rings, typical, (noise**-0.5).astype("f4")[band.shells], empty, empty, empty)
     found = plain.coefficients(blocks)
     mean = np.where(rings.order == 0, found.mean(0), 0)
     found -= mean
@@ -111,7 +113,7 @@ def learn_features(blocks: list[Block], rings: Rings) -> Features:
     unit = rings.unit_noise() * np.sqrt(np.tile(gains[band.shells], 2))[:, None]
     columns = []
     for order, at in rings.orders():
-        variances, axes = np.linalg.eigh((unit[:, at].conj().T @ unit[:, at]).real)
+        variances, axes = np.linalg.eigh(np.real(unit[:, at].conj().T @ unit[:, at]))
         kept = variances > 0.05 * np.sum(np.abs(unit) ** 2, axis=0).max()
         white = axes[:, kept] / np.sqrt(variances[kept])
         seen = found[:, at] @ white

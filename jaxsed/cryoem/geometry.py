@@ -34,7 +34,7 @@ def point_group(name: str) -> NDArray:
         pairs = [(int(name[1:]), (0, 0, 1))] + [(2, (1, 0, 0))] * (name[0] == "D")
     else:
         pairs = _GENERATORS["I2" if name == "I" else name]
-    group, generators = [np.eye(3)], [_turn(*pair) for pair in pairs]
+    group, generators = [np.eye(3)], [_turn(order, axis) for order, axis in pairs]
     for member in group:
         for product in (member @ generator for generator in generators):
             if np.abs(np.array(group) - product).max(axis=(1, 2)).min() > 1e-6:
@@ -55,7 +55,7 @@ def resampled(volume: NDArray, size: int, field: float = 1.0) -> NDArray:
     cycles = cycles[np.abs(cycles) < min(old, size / field) / 2]
     new, own = (np.arange(size) - size // 2) * field / size, (np.arange(old) - old // 2) / old
     waves = np.exp(2j * np.pi * new[:, None] * cycles) @ np.exp(-2j * np.pi * cycles[:, None] * own)
-    line = (waves.real * (np.abs(new) <= 0.5)[:, None] / old).astype(np.float32)
+    line = (np.real(waves) * (np.abs(new) <= 0.5)[:, None] / old).astype(np.float32)
     for _ in range(3):
         volume = np.tensordot(volume, line, (0, 1))
     return volume

@@ -142,5 +142,5 @@ def refine(
         items = [Fitted.at(b, poses) for b in reader.blocks(rest[first : first + _CHUNK], band)]
         matcher.place(items)
         settle(items, model.step)
-    shifts = reader.shifts_px + moves * reader.field_a / reader.pixel_a[:, None]
+    shifts = np.asarray(reader.shifts_px) + moves * reader.field_a / reader.pixel_a[:, None]
     return Rotation.from_matrix(poses).as_matrix(), shifts

@@ -34,7 +34,7 @@ class Rings:
     @cached_property
     def _to_pixels(self) -> NDArray:
         turn = 2 * np.pi * self.band.pixels @ np.array([self.x, self.y])
-        return np.float32(np.concatenate([np.cos(turn), -np.sin(turn)]) * 2 / self.band.size**2)
+        return (np.concatenate([np.cos(turn), -np.sin(turn)]) * 2 / self.band.size**2).astype("f4")
 
     @cached_property
     def _to_rings(self) -> NDArray:

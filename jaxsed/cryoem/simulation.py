@@ -156,10 +156,10 @@ def _drawn(settings: ParticleSimulation, rng: np.random.Generator) -> tuple[Any,
     count, (low, high) = settings.count, settings.defocus or (1.5, 2.5)
     poses = Rotation.random(count, rng).as_matrix()
     if len(near := np.flatnonzero(rng.random(count) < settings.preferred)):
-        views = Rotation.random(3, rng)[rng.integers(3, size=len(near))]
+        views = Rotation.random(3, rng).as_matrix()[rng.integers(3, size=len(near))]
         spin = Rotation.from_rotvec(rng.uniform(0, 2 * np.pi, (len(near), 1)) * [0, 0, 1])
         wobble = Rotation.from_rotvec(rng.normal(0, _CLUSTER_WIDTH, (len(near), 3)))
-        poses[near] = (spin * wobble * views).as_matrix()
+        poses[near] = (spin * wobble).as_matrix() @ views
     mean, gap = 1e4 * rng.uniform(low, high, count), rng.normal(0, settings.astigmatism, count)
     microscope = settings.voltage, settings.cs, settings.amplitude_contrast
     optics = Optics(mean + gap / 2, mean - gap / 2, rng.uniform(0, 180, count), *microscope)

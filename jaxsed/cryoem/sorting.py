@@ -77,7 +77,7 @@ def _map_labels(evidence: Evidence, found: Assignment) -> tuple[NDArray, int]:
     return (ranks * _STEPS // len(ranks)).astype(np.int32), _STEPS
 
 
-def _tables(particles: Particles) -> dict[str, NDArray]:
+def _tables(particles: Particles) -> dict[str, Any]:
     cs = b"" if particles.records is None else particles.cs()
     return {
         "packed_star": packed(particles.star(particles.table).encode()),

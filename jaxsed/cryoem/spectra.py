@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, reduce
 from typing import NamedTuple
 
 import jax
@@ -133,7 +133,7 @@ class Reader:
                     np.float32(self.field_a),
                 )
             )
-        return Block(rows, *(sum(each[1:], each[0]) for each in zip(*parts, strict=True)))
+        return Block(rows, *(reduce(jnp.add, each) for each in zip(*parts, strict=True)))
 
     def blocks(self, rows: NDArray, band: Band) -> Iterator[Block]:
         """Each block holds the next of the rows, in the order of the table."""

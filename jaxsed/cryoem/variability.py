@@ -184,7 +184,7 @@ def analyse(
             np.concatenate(each, dtype=float)[: len(rows)] for each in zip(*pairs, strict=True)
         )
         moves = np.concatenate([item.moves(poses) for item in fitted[half]])
-        scores.append(HalfScores(rows, *arrays, moves, poses[rows]))
+        scores.append(HalfScores(rows, *arrays, moves=moves, poses=poses[rows]))
     order = (grids[1], grids[0])
     overlaps = np.array([[overlap(a, b, model.weights) for b in order] for a in order], float)
     own = table[..., ::4]

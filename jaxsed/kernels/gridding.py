@@ -5,8 +5,7 @@ volume there are zeros. Axes of the volume after the third are channels, which s
 
 XLA's CPU backend pays for each index of a scatter, and little for the width of the row that it
 moves. `spread` therefore keeps the eight corners of each cell side by side, in eight times the
-memory, and a loop over blocks of points should call `from_cells` once, after it. `spread_into`
-is slower, and needs no more memory than the volume.
+memory. `spread_into` is slower, and needs no more memory than the volume.
 """
 
 import itertools
@@ -24,20 +23,8 @@ Values = Inexact[Array, "..."]  # the axes of the points, then the channels
 _CORNERS = list(itertools.product((0, 1), repeat=3))
 
 
-def to_cells(volume: Volume) -> Cells:
-    """The corners of every cell that touches the volume."""
-    a, b, c = (size + 1 for size in volume.shape[:3])
-    padded = jnp.pad(volume, [(1, 1)] * 3 + [(0, 0)] * (volume.ndim - 3))
-    return jnp.stack([padded[i : i + a, j : j + b, k : k + c] for i, j, k in _CORNERS], axis=3)
-
-
-def empty_cells(shape: tuple[int, ...], dtype: jnp.dtype | type) -> Cells:
-    """Zeros to `spread_cells` into, for a volume of this shape, channels included."""
-    return jnp.zeros((*(size + 1 for size in shape[:3]), 8, *shape[3:]), dtype)
-
-
-def from_cells(cells: Cells) -> Volume:
-    """The adjoint of `to_cells`."""
+def _from_cells(cells: Cells) -> Volume:
+    """Each voxel sums the corners of the cells that touch it."""
     a, b, c = cells.shape[:3]
     parts = [
         cells[1 - i : a - i, 1 - j : b - j, 1 - k : c - k, corner]
@@ -76,18 +63,6 @@ def _corners(volume: Volume, points: Points) -> Iterator[tuple[Array, Array]]:
         yield index, (u * v * w).reshape(*index.shape, *[1] * (volume.ndim - 3))
 
 
-def sample_cells(cells: Cells, points: Points) -> Values:
-    """`sample`, of the volume that `to_cells` was given."""
-    return sample(cells[1:, 1:, 1:, 0], points)
-
-
-def spread_cells(cells: Cells, points: Points, values: Values) -> Cells:
-    """Add values to the cells: the adjoint of `sample_cells`."""
-    index, weights = _locate(cells, points)
-    shares = (jnp.expand_dims(values, index.ndim) * weights).astype(cells.dtype)
-    return _rows(cells).at[index].add(shares, mode="promise_in_bounds").reshape(cells.shape)
-
-
 def sample(volume: Volume, points: Points) -> Values:
     """The volume's values at the points. It is differentiable in both."""
     rows = _rows(volume)
@@ -105,5 +80,9 @@ def spread_into(volume: Volume, points: Points, values: Values) -> Volume:
 
 def spread(values: Values, points: Points, shape: tuple[int, int, int]) -> Volume:
     """The adjoint of `sample`: each value is shared among its eight nearest voxels."""
-    cells = empty_cells((*shape, *values.shape[points.ndim - 1 :]), values.dtype)
-    return from_cells(spread_cells(cells, points, values))
+    channels = values.shape[points.ndim - 1 :]
+    cells = jnp.zeros((*(size + 1 for size in shape), 8, *channels), values.dtype)
+    index, weights = _locate(cells, points)
+    shares = (jnp.expand_dims(values, index.ndim) * weights).astype(cells.dtype)
+    rows = _rows(cells).at[index].add(shares, mode="promise_in_bounds")
+    return _from_cells(rows.reshape(cells.shape))

@@ -5,7 +5,6 @@ Products are written as sums, so they keep their precision on any device.
 
 import math
 
-import jax
 import jax.numpy as jnp
 from jaxtyping import Array, Float
 
@@ -52,13 +51,6 @@ def _upper_unit(q: Array) -> Quaternions:
     return jnp.where(q[..., :1] < 0, -q, q) / jnp.linalg.norm(q, axis=-1, keepdims=True)
 
 
-def matrix_to_quaternion(matrices: Matrices) -> Quaternions:
-    """Of unit length, with w >= 0."""
-    form = _outer_form(matrices)
-    best = jnp.argmax(jnp.diagonal(form, axis1=-2, axis2=-1), axis=-1)
-    return _upper_unit(jnp.take_along_axis(form, best[..., None, None], axis=-2)[..., 0, :])
-
-
 def nearest_rotation(matrices: Matrices) -> Matrices:
     """The proper rotation closest to each matrix, in the Frobenius norm."""
     return quaternion_to_matrix(jnp.linalg.eigh(_outer_form(matrices))[1][..., -1])
@@ -83,26 +75,6 @@ def euler_to_matrix(degrees: Float[Array, "*shape 3"]) -> Matrices:
             [sb * ca, sb * sa, cb],
         ]
     )
-
-
-def matrix_to_euler(matrices: Matrices) -> Float[Array, "*shape 3"]:
-    """The inverse of `euler_to_matrix`, in degrees. It stays accurate at the poles."""
-    w, x, y, z = jnp.moveaxis(matrix_to_quaternion(jnp.swapaxes(matrices, -1, -2)), -1, 0)
-    total, gap = jnp.arctan2(z, w), jnp.arctan2(-x, y)
-    tilt = 2 * jnp.arctan2(jnp.hypot(x, y), jnp.hypot(w, z))
-    rot, psi = ((angle + math.pi) % math.tau - math.pi for angle in (total + gap, total - gap))
-    return jnp.degrees(jnp.stack([rot, tilt, psi], -1))
-
-
-def angle_between(first: Matrices, second: Matrices) -> Float[Array, "*shape"]:
-    """In radians, of the rotation that takes one to the other."""
-    chord = jnp.sqrt(jnp.sum(jnp.square(first - second), (-2, -1)) / 8 + 1e-30)
-    return 2 * jnp.arcsin(jnp.minimum(chord, 1))
-
-
-def random_quaternions(key: Array, count: int) -> Float[Array, "count 4"]:
-    """Uniform on SO(3)."""
-    return _upper_unit(jax.random.normal(key, (count, 4)))
 
 
 def uniform_quaternions(count: int) -> Float[Array, "count 4"]:

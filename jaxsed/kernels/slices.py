@@ -36,7 +36,7 @@ class Placement(NamedTuple):
 
 
 class _Voxels(NamedTuple):
-    index: Array
+    flat: Array
     signs: Array
     points: list[Array]  # z, y and x, folded, in voxels of the grid
 
@@ -53,15 +53,15 @@ def _nearest(grid: Grid, poses: Array, pixels: Array) -> _Voxels:
 
 
 def _rows(grid: Grid, at: _Voxels) -> Float[Array, "image pixel channel"]:
-    return finished(grid.reshape(-1, grid.shape[-1]).at[at.index].get(mode="promise_in_bounds"))
+    return finished(grid.reshape(-1, grid.shape[-1]).at[at.flat].get(mode="promise_in_bounds"))
 
 
 def _gather(grid: Grid, at: _Voxels) -> Float[Array, "image map 2 pixel"]:
-    return finished(_rows(grid, at).reshape(*at.index.shape, 2, -1).transpose(0, 3, 2, 1))
+    return finished(_rows(grid, at).reshape(*at.flat.shape, 2, -1).transpose(0, 3, 2, 1))
 
 
 def _scatter(grid: Grid, at: _Voxels, values: Float[Array, "image pixel channel"]) -> Grid:
-    rows = grid.reshape(-1, grid.shape[-1]).at[at.index].add(values, mode="promise_in_bounds")
+    rows = grid.reshape(-1, grid.shape[-1]).at[at.flat].add(values, mode="promise_in_bounds")
     return rows.reshape(grid.shape)
 
 

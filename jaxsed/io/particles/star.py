@@ -44,13 +44,6 @@ class Block:
             )
         return values
 
-    def rows(self, chosen: NDArray) -> "Block":
-        return replace(self, cells=self.cells[chosen])
-
-    def without(self, *tags: str) -> "Block":
-        kept = [n for n in range(len(self.tags)) if n not in map(self._column, tags)]
-        return replace(self, tags=[self.tags[n] for n in kept], cells=self.cells[:, kept])
-
     def with_columns(self, **columns: Any) -> "Block":
         """Columns that exist are replaced where they stand, and others are appended."""
         new = [tag for tag in columns if tag not in self]
@@ -115,7 +108,8 @@ def parse_star(text: str, path: str) -> list[Block]:
         ) from None
     blocks = []
     for block in document:
-        name, pairs = block.name.strip(), [item.pair for item in block if item.pair]
+        name = block.name.strip()
+        pairs: list[Any] = [item.pair for item in block if item.pair]
         tables = [([tag for tag, _ in pairs], [value for _, value in pairs], False)] * bool(pairs)
         tables += [(item.loop.tags, item.loop.values, True) for item in block if item.loop]
         for tags, values, loop in tables:

@@ -68,7 +68,8 @@ def _draw_views(axes: Axes, result: _Any) -> None:
 def _draw_coordinates(pair: NDArray, result: SortResult) -> None:
     histogram, scatter = pair
     first, labels = result.coordinates[:, 0], result.map_labels
-    edges = np.linspace(*np.quantile(first, [0.0005, 0.9995]) + np.array([-1e-6, 1e-6]), 80)
+    low, high = np.quantile(first, [0.0005, 0.9995])
+    edges = np.linspace(low - 1e-6, high + 1e-6, 80)
     parts = [first[labels == n] for n in range(len(result.maps))]
     histogram.hist(parts, edges, stacked=True, histtype="stepfilled")
     histogram.set(xlabel="Coordinate 0", ylabel="Particles")

@@ -25,8 +25,12 @@ def _sorting(result: SortResult, facts: dict[str, str]) -> Words:
     residual = result.method == "residual"
     titles = ["Variance over noise", "Half-set agreement"] if residual else ["Share within views"]
     components = [
-        [str(n), f"{strength:.2f}", *[f"{each:.2f}" for each in result.agreement[n : n + 1]]]
-        + ["yes" if n < result.n_components else "no"]
+        [
+            str(n),
+            f"{strength:.2f}",
+            *[f"{each:.2f}" for each in result.agreement[n : n + 1]],
+            "yes" if n < result.n_components else "no",
+        ]
         for n, strength in enumerate(result.strengths[: max(4, result.n_components)])
     ]
     tables = {
