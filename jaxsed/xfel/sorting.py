@@ -49,6 +49,12 @@ def _distinct(mixture: Mixture) -> bool:
     return bool(min(shares) > max(shares) / 2)
 
 
+def _split_by_brightness(mixture: Mixture) -> bool:
+    """Whether volumes of one state hold its dim and its bright frames, as over a background."""
+    labels, totals = _groups(mixture)[0][mixture.weights.argmax(0)], mixture.counts.sum(1).clip(1)
+    return any(_follows_brightness(own, totals, labels) for own in mixture.weights)
+
+
 def _grow(mixture: Mixture, wanted: int | None, progress: Progress) -> tuple[Mixture, list[dict]]:
     def record(fit: Mixture, supported: bool) -> dict[str, Any]:
         return {"volumes": len(fit), "log_likelihood": fit.evidence, "supported": supported}
@@ -65,7 +71,10 @@ def _grow(mixture: Mixture, wanted: int | None, progress: Progress) -> tuple[Mix
         if forced or _distinct(child):
             child.refine((False, True))
         better = child.evidence > 1.005 * mixture.evidence + 0.3
-        fits.append(record(child, bool(better and _distinct(child))))
+        supported = better and _distinct(child)
+        if supported and child.evidence < 1.03 * mixture.evidence:
+            supported = not _split_by_brightness(child)
+        fits.append(record(child, bool(supported)))
         if not (forced or fits[-1]["supported"]):
             break
         mixture = child
@@ -113,8 +122,8 @@ def _separation(coordinates: NDArray, labels: NDArray) -> float | None:
 def _follows_brightness(coordinate: NDArray, totals: NDArray, labels: NDArray) -> bool:
     """Within a state whose photons vary by more than a change of shape would explain."""
     for own in (labels == label for label in np.flatnonzero(np.bincount(labels) >= 50)):
-        levels = np.log(totals[own])
-        if levels.std() > 0.15 and abs(np.corrcoef(coordinate[own], levels)[0, 1]) > 0.5:
+        (spread, both), (_, varied) = np.cov(coordinate[own], np.log(totals[own]))
+        if varied > 0.15**2 and spread > 1e-9 and both**2 > spread * varied / 4:
             return True
     return False
 
