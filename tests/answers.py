@@ -79,9 +79,10 @@ def reweighting():
     return {"weights": fit.weights, "chi2": fit.chi2_after}
 
 
-#: Each case, and the difference allowed as a share of an answer's largest value.
+#: Each case, and the difference allowed as a share of an answer's largest value. Rounding can
+#: tip a velocity fit's choice of radii.
 CASES = {
-    "velocity": (velocity, 1e-4),
+    "velocity": (velocity, 1e-3),
     "equilibrium": (equilibrium, 1e-4),
     "embedding": (embedding, 1e-3),
     "pool": (pool, 1e-4),

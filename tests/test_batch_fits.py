@@ -9,6 +9,7 @@ from contextlib import ExitStack
 
 import jax
 import numpy as np
+import psutil
 import pytest
 from batches import counts, quickly, started, write_traces
 
@@ -123,6 +124,8 @@ def cluster(tmp_path):
         address = json.loads(file.read_text())["address"]
         with distributed.Client(address, set_as_default=False) as client:
             client.wait_for_workers(2, timeout=120)
+        sockets = [each for one in workers for each in psutil.Process(one.pid).net_connections()]
+        assert {each.laddr.ip for each in sockets} == {"127.0.0.1"}
         yield address, workers
 
 

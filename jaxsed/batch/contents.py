@@ -1,15 +1,15 @@
 """Checksums of everything that a job reads, which decide whether its result still stands."""
 
 import functools
-import hashlib
 import os
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Any
 
+from jaxsed._core.errors import InputError
 from jaxsed.batch.jobs import Job
 from jaxsed.batch.shelf import STAGING
-from jaxsed.io.folder import digest
+from jaxsed.io.checksums import checksum
 from jaxsed.io.watching import Seen, Stamp, stamp
 
 #: Files from this size on are summed once for all the jobs of a worker that share them.
@@ -18,7 +18,7 @@ _LARGE = 2**24
 
 @functools.lru_cache(4096)
 def _remembered(path: Path, _: Stamp) -> str:
-    return digest(path)
+    return checksum(path)
 
 
 def _checksum(path: Path) -> str:
@@ -26,13 +26,13 @@ def _checksum(path: Path) -> str:
         if not path.is_file():
             return "absent"
         now = stamp(path)
-        return _remembered(path, now) if now[0] >= _LARGE else digest(path)
-    except OSError:
+        return _remembered(path, now) if now[0] >= _LARGE else checksum(path)
+    except (OSError, InputError):
         return "unreadable"
 
 
 def _combined(parts: Iterable[Any]) -> str:
-    return hashlib.sha256(ascii(list(parts)).encode()).hexdigest()
+    return checksum(ascii(list(parts)).encode())
 
 
 def _files(top: Path, output: Path) -> Iterator[Path]:
@@ -58,7 +58,7 @@ class Contents:
     def __init__(self, job: Job, output: Path) -> None:
         self._job, self._output = job, output
         self._named = {file: _checksum(file) for top in job.paths for file in _files(top, output)}
-        sums = ((job.relative(file), checksum) for file, checksum in self._named.items())
+        sums = ((job.relative(file), own) for file, own in self._named.items())
         self._key = _combined([job.fingerprint, *sums])
 
     def record(self, seen: Seen) -> dict[str, Any]:
@@ -66,9 +66,9 @@ class Contents:
         others, suffixes = {}, {}
         for file, first in seen.files.items():
             if file not in self._named and not file.is_relative_to(self._output / STAGING):
-                checksum = _checksum(file)
+                own = _checksum(file)
                 steady = file.exists() and stamp(file) == first
-                others[self._job.relative(file)] = checksum if steady else "changed while read"
+                others[self._job.relative(file)] = own if steady else "changed while read"
                 if file.parent in seen.folders:
                     suffixes.setdefault(file.parent, set()).add(file.suffix)
         folders = {

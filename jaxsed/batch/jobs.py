@@ -1,7 +1,6 @@
 """Reads a batch file, and checks all of it before any work starts."""
 
 import difflib
-import hashlib
 import os
 import tomllib
 from collections.abc import Iterable, Iterator, Mapping
@@ -16,6 +15,7 @@ from jaxsed.batch import patterns
 from jaxsed.batch.names import check_name, folded, safe_label
 from jaxsed.batch.verb import Verb
 from jaxsed.batch.verbs import VERBS
+from jaxsed.io.checksums import checksum
 from jaxsed.io.text import read_text
 
 #: A TOML file; or what it would hold; or the list of its jobs alone.
@@ -55,7 +55,7 @@ class Job:
         """Of the version and of every setting, however it was spelt or defaulted."""
         settings = sorted(self.verb.checked(self.options).items())
         facts = jaxsed.__version__, self.command, [*map(self.relative, self.inputs)], settings
-        return hashlib.sha256(ascii(facts).encode()).hexdigest()
+        return checksum(ascii(facts).encode())
 
 
 def _unknown(what: str, name: object, known: Iterable[str]) -> InputError:

@@ -1,10 +1,10 @@
 """Names of jobs. Each is one folder inside the batch's, on any file system."""
 
-import hashlib
 import re
 import unicodedata
 
 from jaxsed._core.errors import InputError
+from jaxsed.io.checksums import checksum
 
 SUPERSEDED = "superseded"
 _LONGEST = 200  # bytes, which leaves room for a suffix
@@ -24,8 +24,8 @@ def folded(name: str) -> str:
 def check_name(name: str) -> str:
     if not name or not name.isprintable() or set(name) & set(_UNSAFE) or name != name.strip(". "):
         raise InputError(
-            f"{name!r} cannot name a folder. Use none of {' '.join(_UNSAFE)}, and no dot or space "
-            "at either end."
+            f"{name!r} cannot name a folder. Use none of {' '.join(_UNSAFE)}, no invisible "
+            "characters, and no dot or space at either end."
         )
     if len(name.encode()) > _LONGEST:
         raise InputError(f"The name {name[:30]!r}... is over {_LONGEST} bytes. Shorten it.")
@@ -36,7 +36,7 @@ def check_name(name: str) -> str:
 
 def marked(label: str, source: str) -> str:
     """Told apart from its like by where it came from, and so the same in every run."""
-    return f"{label}-{hashlib.sha256(source.encode(errors='replace')).hexdigest()[:6]}"
+    return f"{label}-{checksum(ascii(source).encode())[:6]}"
 
 
 def safe_label(text: str) -> str:

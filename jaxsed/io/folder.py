@@ -1,6 +1,5 @@
 """Output folders, which appear whole or not at all and replace only what jaxsed wrote."""
 
-import hashlib
 import json
 import os
 import shutil
@@ -11,6 +10,7 @@ from pathlib import Path
 from typing import Any, BinaryIO
 
 from jaxsed._core.errors import InputError
+from jaxsed.io.checksums import checksum
 
 #: Lists the files that jaxsed wrote, with their checksums.
 MANIFEST = ".jaxsed.json"
@@ -21,11 +21,6 @@ _PART = ".jaxsed-part-"
 
 #: A file's bytes or, for one too large to hold twice, a function that writes them.
 Content = bytes | Callable[[BinaryIO], object]
-
-
-def digest(path: Path) -> str:
-    with path.open("rb") as file:
-        return hashlib.file_digest(file, "sha256").hexdigest()
 
 
 def _write(folder: Path, content: Content) -> Path:
@@ -67,7 +62,7 @@ def foreign(folder: Path, names: set[str]) -> list[str]:
     return sorted(
         name
         for name in names - {MANIFEST}
-        if not (folder / name).is_file() or manifest["files"].get(name) != digest(folder / name)
+        if not (folder / name).is_file() or manifest["files"].get(name) != checksum(folder / name)
     )
 
 
@@ -88,7 +83,7 @@ def _add(folder: Path, files: Mapping[str, Content], notes: dict[str, Any]) -> N
     try:
         for name, content in files.items():
             parts[name] = _write(folder, content)
-            manifest["files"][name] = digest(parts[name])
+            manifest["files"][name] = checksum(parts[name])
         # The list comes first: a listed file may be missing, but an unlisted one is the user's.
         parts = {MANIFEST: _write(folder, json.dumps(manifest).encode())} | parts
         for name, part in parts.items():
