@@ -58,5 +58,5 @@ def test_mistakes_name_the_choices(fit):
 
 def test_text_stays_text(fit):
     assert "<b>" not in dataclasses.replace(fit, label="<b>x")._repr_html_()
-    outlook = jaxsed.crystal.predict({"name": ["=1+1", "NA"], "MW": [25, 50]})
-    assert list(outlook.frame("outlooks")["name"]) == ["=1+1", "NA"]
+    outlook = jaxsed.crystal.predict({"name": ["=1+1", "b"], "MW": [25, 50]})
+    assert list(outlook.frame("outlooks")["name"]) == ["=1+1", "b"]

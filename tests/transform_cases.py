@@ -51,7 +51,7 @@ TENSOR = np.array([[1.0, 0.4, -0.2], [0.4, 2.0, 0.7], [-0.2, 0.7, -3.0]])
 @case(
     "lamm_profiles lamm_table sample_lamm",
     {"s": [0.0, -3.0], "ramp_s": 0.0, "times_s": [0.0, 10.0]},
-    1e-4,
+    1e-5,
     1e-4,
     **{"s": [4.3, 7.0], "d": [6e-7, 4e-7], "ramp_s": 150.0} | CELL | SCANS,
 )
