@@ -18,6 +18,7 @@ from batches import counts, quickly, started, summary, whole_results, write_trac
 from jaxsed import InputError
 from jaxsed.batch import work
 from jaxsed.batch.processes import WorkerLostError, Workers
+from jaxsed.io.folder import add_files
 
 pytestmark = pytest.mark.skipif(sys.platform == "win32", reason="needs POSIX signals and limits")
 BATCH = ("jaxsed", "batch", "jobs.toml", "-o", "out", "--json", "--no-reports", "--workers", 1)
@@ -134,6 +135,19 @@ def test_a_job_that_kills_its_worker_takes_no_other_with_it(tmp_path, monkeypatc
     monkeypatch.setattr(work, "attempt", deadly)
     assert counts(quickly(jobs, tmp_path / "out")) == (2, 0, 1)
     assert "died 3 times" in summary(tmp_path / "out")["t01"]["cause"]
+
+
+def test_a_call_can_be_repeated_as_dask_repeats_it(tmp_path, monkeypatch):
+    attempt = work.attempt
+
+    def thrice(*arguments):
+        add_files(attempt(*arguments).folder, {}, job=None)  # as if killed before its record
+        first = attempt(*arguments)
+        assert attempt(*arguments) == first
+        return first
+
+    monkeypatch.setattr(work, "attempt", thrice)
+    assert counts(quickly(write_traces(tmp_path, 1), tmp_path / "out")) == (1, 0, 0)
 
 
 def test_a_worker_has_its_environment_and_is_replaced():

@@ -147,7 +147,7 @@ def _compute(job: Job, orders: Orders, contents: Contents, staged: Path) -> dict
             start = time.perf_counter()
             made = verb.analyse(data, options, silent)
             seconds = time.perf_counter() - start
-    save(made, staged, False, silent, report=False)
+    save(made, staged, True, silent, report=False)
     summary = described(made, staged)
     record = contents.record(seen) | {
         "seconds": round(seconds, 3),
@@ -174,11 +174,14 @@ def cause_of(error: BaseException) -> str:
 
 
 def attempt(job: Job, orders: Orders, earlier: list[Path], staged: Path) -> Outcome:
-    """Find the job's result among ``earlier`` folders, or else compute it into ``staged``."""
+    """Find the job's result among ``earlier`` folders, or else compute it into ``staged``.
+
+    Dask repeats the very same call if a worker dies before its answer has been fetched.
+    """
     try:
         check_worker(orders)
         contents = Contents(job, orders.output)
-        for folder in earlier:
+        for folder in (staged, *earlier):
             if record := _standing(folder, contents):
                 return Outcome(folder, record)
         return Outcome(staged, _compute(job, orders, contents, staged))
