@@ -1,4 +1,4 @@
-"""Every public kernel and solver under jit, vmap and grad, or else listed as having no derivative."""
+"""Every public kernel and solver under jit, vmap and grad, unless the docs say otherwise."""
 
 import re
 from pathlib import Path
