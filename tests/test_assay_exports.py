@@ -1,8 +1,6 @@
-import io
-import zipfile
-
 import numpy as np
 import pytest
+from file_samples import unicorn, zipped
 
 import jaxsed
 from jaxsed.io.exports import chromatograms, melts
@@ -86,39 +84,8 @@ def test_a_ragged_sheet_past_the_limit_is_refused(tmp_path):
         read_sheets(path).sheets[0].numbers  # noqa: B018
 
 
-def zipped(members):
-    with zipfile.ZipFile(buffer := io.BytesIO(), "w") as archive:
-        for name, content in members.items():
-            archive.writestr(name, content)
-    return buffer.getvalue()
-
-
 def test_a_unicorn_zip(tmp_path):
-    def array(values):
-        return (
-            b"\x00\x01\x00\x00\x00\xff".ljust(22, b"\x00")
-            + len(values).to_bytes(4, "little")
-            + b"\x0b"
-            + values.astype("<f4").tobytes()
-            + b"\x0b"
-        )
-
-    def events(kind, *pairs):
-        each = "<Event><EventVolume>{}</EventVolume><EventText>{}</EventText></Event>"
-        listed = lines(each, "", pairs)
-        return f'<EventCurve EventCurveType="{kind}"><Events>{listed}</Events></EventCurve>'
-
-    description = (
-        '<Chromatogram><Curves><Curve CurveDataType="UV"><Name>UV 1_280</Name><CurvePoints>'
-        "<BinaryCurvePointsFileName>Chrom.1_1_True</BinaryCurvePointsFileName></CurvePoints>"
-        f"</Curve></Curves><EventCurves>{events('Injection', (25, ''))}"
-        f"{events('Fraction', (30, 'A1'), (31, 'A2'))}</EventCurves></Chromatogram>"
-    )
-    points = zipped({"CoordinateData.Volumes": array(T), "CoordinateData.Amplitudes": array(T**2)})
-    path = tmp_path / "run.zip"
-    path.write_bytes(
-        zipped({"x/Chrom.1.Xml": description, "x/Chrom.1_1_True": points + bytes(70_000)})
-    )
+    (path := tmp_path / "run.zip").write_bytes(zipped(unicorn(T, T**2, padding=70_000)))
     export = read(path, "sec")
     run = chromatograms.select_trace(export, None)
     np.testing.assert_allclose([run.position, run.signal], [T - 25, T**2])

@@ -216,3 +216,14 @@ def test_trajectories(write, tmp_path, monkeypatch, capfd, suffix):
 def test_info_tells_inputs_apart(reference, name, kind, count):
     found = jaxsed.info(reference(f"data/ensemble/{name}"))
     assert (found["kind"], found["count"]) == (kind, count)
+
+
+def test_residues_past_9999_as_vmd_numbers_them(tmp_path):
+    numbers = ["9999", *(f"{number:x}" for number in range(10_000, 10_012)), "****"]
+    line = "ATOM      1  {:3} ALA A{}    {:8.3f}   0.000   0.000\n"
+    text = "".join(
+        line.format("CB" if "*" in n else "CA", n, 4.0 * k) for k, n in enumerate(numbers)
+    )
+    (tmp_path / "long.pdb").write_text(text)
+    atoms = read_structure(tmp_path / "long.pdb")[0]
+    assert atoms.residue.tolist() == [*range(9999, 10_012), 10_011]

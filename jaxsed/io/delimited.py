@@ -10,7 +10,7 @@ _QUOTED = re.compile(r'"[^"]*"')
 #: Quoted text is one word, and a unit in brackets stays with its title. [A] is a title itself.
 _WORD = re.compile(r'"([^"]*)"|(\S+(?: (?:\([^)]{0,40}\)|\[(?![AB]\])[^\]]{0,40}\]))?)')
 _SPACED_DECIMAL_COMMAS = re.compile(
-    r"\s*(?:[^\s,;]+ +)?[-+]?\d+(,[-+\deE]+)?( +[-+]?\d+(,[-+\deE]+)?)++\s*|\s*-?0,\d{2,}\s*"
+    r"\s*(?:[^\s,;]+ +)?[-+]?\d+(,[-+\deE]+)?( +[-+]?\d+(,[-+\deE]+)?)++\s*"
 )
 
 
@@ -40,9 +40,7 @@ def find_delimiter(lines: list[str]) -> str:
         if 2 * sum(mark in line for line in sample) > len(sample):
             spaced = sum(bool(_SPACED_DECIMAL_COMMAS.fullmatch(line)) for line in sample)
             return " " if mark == "," and 2 * spaced > len(sample) else mark
-    if 2 * sum(
-        bool(re.search(r"\d\s+[-+.]?\d|^\s*\S+ +[-+.]?\d\S*\s*$", line)) for line in sample
-    ) > len(sample):
+    if 2 * sum(bool(re.search(r"\d +[-+.]?\d", line)) for line in sample) > len(sample):
         return " "
     return max(",\t;", key=lambda mark: sum(mark in line for line in lines[:100]))
 

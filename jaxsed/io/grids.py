@@ -22,6 +22,9 @@ _SAMPLE = 200
 _COMMENT = re.compile(r'[\s"]*(?:#(?![A-Z/0]+[!?]|N/A)|%|//|```)')
 _REMARK = re.compile(r'(?<=\d)\s+#(?![A-Z/0]+[!?]|N/A)[^"]*$')
 _BLANK = re.compile(r'[\s,;|"]*')
+_HAS_NUMBER = re.compile(r'(?:^|[\s,;|"])[-+(]?[.,]?\d|(?i:\bnan\b)')
+_WORD = re.compile(r"(?<!\S)[^\W\d_]{2,}(?!\S)")
+_LONE_DECIMAL = re.compile(r"\s*(?:[^\s,]+ +)?[-+]?\d++(?:,\d++(?:[eE][-+]?\d+)?)?\s*")
 _SUMMARY = re.compile(r"(total|sum|mean|average)\W*", re.IGNORECASE)
 #: A decimal with brackets or the like is a faulty number, and not a name.
 _FAULTY = re.compile(r"\W*\d*[.,]\d+\W*")
@@ -45,6 +48,33 @@ def counts_rows(column: NDArray) -> bool:
     return bool(len(column) and column[0] in (0, 1) and (np.diff(column) == 1).all())
 
 
+def _likely_rows(sample: list[str]) -> list[str]:
+    """The lines with a number, but for a few that also have several words."""
+    numeric = [line for line in sample if _HAS_NUMBER.search(line)]
+    terse = [line for line in numeric if len(_WORD.findall(line)) < 2]
+    return terse if 2 * len(terse) >= len(numeric) else numeric
+
+
+def _delimiter(sample: list[str], rows: list[str], path: str) -> str:
+    mark = find_delimiter(rows)
+    if 2 * sum(mark in row for row in rows) <= len(rows):
+        return " "
+    if mark == "\t" and any(re.search(r"\.\d+ +[-+]?\d+\.", row) for row in rows):
+        return " "  # its tabs only line things up
+    if mark != "," or not all(map(_LONE_DECIMAL.fullmatch, rows)):
+        return mark
+    titles = sample[: sample.index(rows[0])][-1:]
+    if any("," in line for line in titles):
+        return mark
+    decimal = any(re.search(r"\S\s+\S|,0\d|\d[eE]", row) for row in rows)
+    if decimal or all(row.lstrip(" -").startswith("0") for row in rows):
+        return " "
+    raise InputError(
+        f"{path}: {rows[0].strip()[:30]!r} may be one number or two. Write decimals with a point, "
+        "or add a line of titles such as x,y."
+    )
+
+
 class _Table:
     """Which columns hold numbers and how they are written, going by a sample of the lines."""
 
@@ -55,16 +85,17 @@ class _Table:
         sample = sample[::-1][:: min(sum(map(len, sample)) // 2**17 + 1, len(sample) // 8 + 1)][
             ::-1
         ]
-        numeric = [line for line in sample if re.search(r"\d", line)]
-        self.mark = find_delimiter(numeric)
-        if self.mark == "\t" and any(re.search(r"\.\d+ +[-+]?\d+\.", row) for row in numeric):
-            self.mark = " "  # its tabs only line things up
+        numeric = _likely_rows(sample)
+        self.mark = _delimiter(sample, numeric, path)
         rows = [row for row in map(self.cells, numeric) if any(map(self._is_number, row))]
         if not rows:
             raise InputError(f"{path} holds no rows of numbers. Check that it is the right file.")
         self.width = Counter(map(len, rows[::-1])).most_common(1)[0][0]
         columns = list(zip(*(row for row in rows if len(row) == self.width), strict=True))
-        self.decimal = decimal_mark(list(chain.from_iterable(columns)), path)
+        cells = list(chain.from_iterable(columns))
+        if self.mark in " ,":  # not from a spreadsheet that groups by points, so 998 is no hint
+            cells = [cell for cell in cells if not cell.isdigit()]
+        self.decimal = decimal_mark(cells, path)
         self.units = [_common_unit(column) for column in columns]
         filled = [k for k, column in enumerate(columns) if any(column)]
         self.numeric, self.text = [], []

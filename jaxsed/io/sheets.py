@@ -79,7 +79,7 @@ class Sheet:
 
 class Book(NamedTuple):
     label: str
-    checksum: str
+    checksum: str  # of its file, if it has one
     sheets: list[Sheet]
 
 
@@ -90,12 +90,13 @@ def parse_sheets(raw: bytes, label: str) -> Book:
         loaders = read_workbook(raw, label)
     else:
         loaders = {"": partial(split_text, decode(raw, label), label, MOST_CELLS)}
-    return Book(label, checksum(raw), [Sheet(label, name, load) for name, load in loaders.items()])
+    return Book(label, "", [Sheet(label, name, load) for name, load in loaders.items()])
 
 
 def read_sheets(path: str | os.PathLike) -> Book:
     """Every sheet of a workbook, or the one of a text file, whatever the file is called."""
-    return parse_sheets(read_bytes(path, MOST_BYTES), Path(path).name)
+    book = parse_sheets(read_bytes(path, MOST_BYTES), Path(path).name)
+    return book._replace(checksum=checksum(path))
 
 
 def read_table_text(path: str | os.PathLike, most: int, remedy: str = "") -> str:

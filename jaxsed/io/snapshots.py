@@ -46,7 +46,8 @@ class Snapshots:
         self.warnings: list[str] = []
         if isinstance(array, Grid):
             array, self.warnings = _features(array, name)
-        self._array, self.name, self.path = array, name, path
+        self._array: Any = array
+        self.name, self.path = name, path
         shape, kind = tuple(array.shape), np.dtype(getattr(array, "dtype", float))
         if kind.kind not in "fiub" or not shape or not math.prod(shape):
             raise InputError(
@@ -66,7 +67,7 @@ class Snapshots:
     def __getitem__(self, rows: slice) -> NDArray:
         """Rows that hold NaN or infinity are refused."""
         try:
-            block = self._array[rows]
+            block: Any = self._array[rows]
         except OSError as error:
             raise InputError(f"Cannot read {self.name}: {error}. It may be damaged.") from None
         if isinstance(block, np.ma.MaskedArray):

@@ -4,9 +4,10 @@ import glob
 import os
 import tarfile
 from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path, PurePosixPath
-from typing import IO
+from typing import IO, Any
 
 from jaxsed._core.errors import InputError
 from jaxsed.io.text import DAMAGE, open_zip, opened, read_bytes, reading
@@ -55,9 +56,17 @@ class _Capped:
         self._stream, self.seek, self.tell = stream, stream.seek, stream.tell
 
     def read(self, size: int) -> bytes:
-        if not 0 <= size <= MAX_FILE_BYTES or self.tell() > 2 * MAX_TOTAL_BYTES:
+        if not 0 <= size <= MAX_FILE_BYTES or self.tell() > MAX_TOTAL_BYTES + 2**30:
             raise tarfile.ReadError
         return self._stream.read(size)
+
+
+@contextmanager
+def _open_tar(path: Path) -> Iterator[tarfile.TarFile]:
+    with opened(path) as stream:
+        capped: Any = _Capped(stream)
+        with tarfile.open(fileobj=capped, mode="r:") as archive:
+            yield archive
 
 
 def paths_of(source: Source) -> list[Path]:
@@ -167,16 +176,15 @@ def _unpack(path: Path, wanted: Wanted, budget: _Budget) -> Iterator[File]:
             if path.suffix.lower() == ".zip":
                 with open_zip(stream) as zipped:
                     listed = zipped.infolist()
-                    members = [admit(i.filename, i.file_size, not i.is_dir()) for i in listed]
+                    members = [
+                        admit(i.filename, i.file_size, i.filename[-1:] != "/") for i in listed
+                    ]
                     for info, member in zip(listed, members, strict=True):
                         if member:
                             with zipped.open(info) as content:
                                 yield _member(path, member, content.read(info.file_size + 1))
             else:
-                with (
-                    opened(path) as plain,
-                    tarfile.open(fileobj=_Capped(plain), mode="r:") as tarred,
-                ):  # pyright: ignore
+                with _open_tar(path) as tarred:
                     for entry in tarred:
                         member = admit(entry.name, entry.size, entry.isfile())
                         if member and (content := tarred.extractfile(entry)):

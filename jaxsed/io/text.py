@@ -20,7 +20,7 @@ ZIP = b"PK\x03\x04"
 #: The first of these in which the bytes are text is taken.
 _ENCODINGS = ("ascii", "utf_8", "utf_16", "cp1252", "cp932", "latin_1", "utf_16_le")
 _CONTROL = re.compile(r"[\0-\x08\x0e-\x19]")
-_AT_ONCE = 2**25
+_AT_ONCE, _ALWAYS_UNPACKED, _MOST_PACKING = 2**25, 2**27, 200
 
 
 def open_zip(stream: IO[bytes]) -> zipfile.ZipFile:
@@ -80,20 +80,34 @@ def opened(path: str | os.PathLike) -> Iterator[IO[bytes]]:
             yield _unpacked(stream, file)
 
 
+def _believable(path: str | os.PathLike) -> int:
+    return max(_ALWAYS_UNPACKED, _MOST_PACKING * Path(path).stat().st_size)
+
+
+def check_unpacked(path: str | os.PathLike, size: int) -> None:
+    """Measurements pack about five to one. A file that swells far more holds something else."""
+    if size > _believable(path):
+        raise InputError(
+            f"{path} unpacks to over {_MOST_PACKING} times its size. If it is the right file, "
+            "unpack it first."
+        )
+
+
 def read_bytes(path: str | os.PathLike, most: int, remedy: str = "") -> bytes:
     """What `opened` gives, if that is at most ``most`` bytes. A larger file is never held."""
     with opened(path) as stream:
         raw = stream.read(min(most, _AT_ONCE))
         if not stream.read(1):
             return raw
-        stream.seek(most)
+        stream.seek(reach := min(most, _believable(path)))
         if stream.read(1):
+            check_unpacked(path, min(reach + 1, most))
             raise InputError(
                 f"{path} is over the limit of {most / 2**20:g} MiB. "
                 f"{remedy or 'Check that it is the right file.'}"
             )
         stream.seek(0)
-        return stream.read(most)
+        return stream.read(reach)
 
 
 def _rank(match: Any) -> tuple[bool, float]:

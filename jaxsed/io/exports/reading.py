@@ -10,6 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from jaxsed._core.errors import InputError
+from jaxsed.io.checksums import checksum
 from jaxsed.io.exports import unicorn
 from jaxsed.io.exports.layouts import LAYOUTS, SKIPPED_SHEETS, Layout
 from jaxsed.io.exports.records import Measurement, Records
@@ -146,7 +147,7 @@ def open_book(path: str | os.PathLike) -> Book:
         if raw.startswith(start):
             raise InputError(f"{label} is {what}.")
     book = unicorn.read(raw, label) or parse_sheets(raw, label)
-    return book._replace(sheets=list(map(tidied, book.sheets)))
+    return book._replace(checksum=checksum(path), sheets=list(map(tidied, book.sheets)))
 
 
 def wrong_assay(label: str, found: str, wanted: str) -> InputError:

@@ -9,7 +9,6 @@ from xml.etree import ElementTree
 import numpy as np
 
 from jaxsed._core.errors import InputError
-from jaxsed.io.checksums import checksum
 from jaxsed.io.sheets import Book, Sheet
 from jaxsed.io.text import DAMAGE, open_zip
 
@@ -91,4 +90,4 @@ def read(raw: bytes, label: str) -> Book | None:
         raise InputError(
             f"{label} is not a whole UNICORN export. Export it again, or export its curves as text."
         ) from None
-    return Book(label, checksum(raw), [Sheet(label, "", lambda: rows)])
+    return Book(label, "", [Sheet(label, "", lambda: rows)])

@@ -4,6 +4,7 @@ import re
 from collections import Counter
 from typing import NamedTuple
 
+from jaxsed._core.errors import InputError
 from jaxsed.io.delimited import split_line
 from jaxsed.io.nmr.rows import residue_code, residue_number
 from jaxsed.io.numerals import decimal_mark, read_number
@@ -128,7 +129,7 @@ def _lines(text: str, path: str) -> tuple[list[tuple[Line, bool]], bool]:
                 "for each residue."
             )
         line = re.sub(r"^\s*(?:\*\s*(?=\d)|(?i:vars)\s)", "", line)  # PATI marks mobile rows with *
-        if re.match(r"[\s\"]*\w?\d", line):
+        if re.match(r"[\s\"]*[-+\w]?\d", line):
             line = _UNIT.sub("", line)
         mark = _COMMENT.search(line)
         if mark and not line[: mark.start()].strip(' \t"'):

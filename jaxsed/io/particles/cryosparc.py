@@ -87,9 +87,22 @@ def as_blocks(records: NDArray, path: Path) -> list[Block]:
                 f"{path} has no {name}, so it does not say where its images are. Give the job's "
                 "passthrough file with --passthrough, or export the particles."
             )
-    used = [name for name in fields if name.endswith(("/pose", "/shift", "/psize_A"))]
+    used = [
+        name
+        for name in fields
+        if name.endswith(
+            (
+                "/pose",
+                "/shift",
+                "/psize_A",
+                *_OPTICS.values(),
+                *_DEFOCUS.values(),
+                *_RADIANS.values(),
+            )
+        )
+    ]
     for name in (name for name in used if records[name].dtype.kind == "f"):
-        if not (np.abs(records[name]) < 1e6).all():
+        if not (np.abs(records[name]) < 1e9).all():
             raise InputError(f"{path} has impossible values in {name}. Export it again.")
     try:
         optics = {tag: records[name] for tag, name in _OPTICS.items() if name in fields}

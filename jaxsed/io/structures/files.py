@@ -13,7 +13,7 @@ from jaxsed._core.errors import InputError
 from jaxsed.io.checksums import checksum
 from jaxsed.io.structures import cif, pdb
 from jaxsed.io.structures.records import Frame, clean
-from jaxsed.io.text import opened, read_text
+from jaxsed.io.text import check_unpacked, opened, read_text
 
 _CHUNK = 2**22
 #: A no-break space or a minus sign, which take more than their column
@@ -80,6 +80,7 @@ class StructureFile:
     def _chunks(self) -> Iterator[bytes]:
         with self._stream() as stream:
             while chunk := stream.read(_CHUNK):
+                check_unpacked(self.path, stream.tell())
                 yield chunk + stream.readline(_CHUNK)
 
     def _index_cif(self) -> list[pdb.Span]:
