@@ -59,7 +59,7 @@ def study(folder: Path, rows: list[str], energy: float, **options: Any) -> None:
     if not listed.exists():
         truth.save(listed.parent)
     if "exact" in rows:
-        print(f"true templates: {template_accuracy(truth):.3%} right, of the first 20,000")
+        print(f"true templates: {template_accuracy(truth):.3%} right, of at most 20,000")
     for row in rows:
         table = listed if row == "perturbed" else listed.with_name("truth.star")
         if row == "orient":
