@@ -200,7 +200,7 @@ def test_trajectories(write, tmp_path, monkeypatch, capfd, suffix):
     with pytest.raises(InputError, match="torn apart in frame 5"):
         open_pool(path, topology).take([5])
     monkeypatch.setitem(sys.modules, "mdtraj", None)
-    with pytest.raises(InputError, match=r"jaxsed\[trajectories\]"):
+    with pytest.raises(InputError, match=r"pip install mdtraj"):
         open_pool(path, topology)
 
 

@@ -102,7 +102,7 @@ def _dask(scheduler: Any, orders: work.Orders, stack: ExitStack, progress: Progr
         import distributed
     except ImportError:
         raise InputError(
-            "--scheduler needs Dask. Install it with: pip install 'jaxsed[dask]'"
+            "--scheduler needs Dask. Install it with: pip install distributed"
         ) from None
 
     client: Any = scheduler

@@ -30,7 +30,7 @@ def _mdtraj(path: Path) -> Iterator[Any]:
         import mdtraj
     except ImportError:
         raise InputError(
-            f"Reading {path} needs mdtraj. Install it with: pip install 'jaxsed[trajectories]'"
+            f"Reading {path} needs mdtraj. Install it with: pip install mdtraj"
         ) from None
     sys.stdout.flush()
     saved = os.dup(1)
