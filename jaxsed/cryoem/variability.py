@@ -10,6 +10,7 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 from numpy.typing import NDArray
+from scipy import ndimage
 from scipy.linalg import block_diag
 
 from jaxsed._core.progress import Progress
@@ -35,6 +36,9 @@ _OUTSIDE = 3
 #: The width in voxels over which a component's local power is taken, the least share of it that
 #: is kept anywhere, and the first round in which that applies.
 _LOCAL, _LEAST, _FOCUS_FROM = 2.0, 0.1, 4
+#: A rare state adds less variance than chance gives to the best of all maps, so free rounds do not
+#: find it. The first rounds are therefore held, by these shares, to the far fewer likely changes.
+_GUIDED = (0.9,) * 8 + (0.5,) * 6
 #: On the noise, for the part of each image that a component has learnt from that image.
 _MARGIN = 1.6
 _HIGHEST = jax.lax.Precision.HIGHEST
@@ -48,21 +52,45 @@ class _Regions(NamedTuple):
     parts: list[slice]
 
 
+def _smoothed(maps: jax.Array) -> jax.Array:
+    bell = np.exp(-((np.subtract.outer(*[np.arange(maps.shape[-1])] * 2) / _LOCAL) ** 2) / 2)
+    for _ in range(3):
+        maps = jnp.tensordot(maps, np.float32(bell / bell.sum(0)), (-3, 0), precision=_HIGHEST)
+    return maps
+
+
+def _patterns(volume: NDArray) -> NDArray:
+    """What local changes look like: lost density, a move along each axis, and new density.
+
+    Each has about unit power wherever the particle is.
+    """
+    width = (0, *[_LOCAL] * 3)
+    found = np.array([volume - ndimage.gaussian_filter(volume, _LOCAL), *np.gradient(volume)])
+    power = ndimage.gaussian_filter(found**2, width)
+    found /= np.sqrt(power + _LEAST * power.max(axis=(1, 2, 3), keepdims=True) + 1e-30)
+    return np.concatenate([found, np.full_like(found[:1], 0.5)])
+
+
 @jax.jit
 def solve(
-    sums: jax.Array, gains: jax.Array, masks: jax.Array, symmetry: jax.Array, noise: jax.Array
+    sums: jax.Array,
+    gains: jax.Array,
+    masks: jax.Array,
+    patterns: jax.Array,
+    symmetry: jax.Array,
+    noise: jax.Array,
+    guided: jax.Array,
 ) -> jax.Array:
     """The M step, up to a mixing of the components.
 
-    Most changes are local, so each map is damped where its power is near its ``noise``.
+    Most changes are local, so each map is damped where its power is near its ``noise``. A share
+    that is ``guided`` is instead the part of it that the ``patterns`` explain locally.
     """
     maps = half_spectra.to_maps(half_spectra.completed(sums, symmetry) * jnp.tile(gains, 2))
-    size, power = masks.shape[-1], maps**2
-    bell = np.exp(-((np.subtract.outer(*[np.arange(size)] * 2) / _LOCAL) ** 2) / 2)
-    for _ in range(3):
-        power = jnp.tensordot(power, np.float32(bell / bell.sum(0)), (1, 0), precision=_HIGHEST)
-    kept = jnp.maximum(1 - noise[:, None, None, None] / (power + 1e-30), _LEAST)
-    return half_spectra.to_grid(maps * kept * masks / projection.apodization(size, 2))
+    local = _smoothed(maps * jnp.concatenate([maps[None], patterns[:, None] * masks]))
+    kept = jnp.maximum(1 - noise[:, None, None, None] / (local[0] + 1e-30), _LEAST)
+    maps = (1 - guided) * maps * kept + guided * jnp.sum(local[1:] * patterns[:, None], axis=0)
+    return half_spectra.to_grid(maps * masks / projection.apodization(masks.shape[-1], 2))
 
 
 @jax.jit
@@ -100,16 +128,19 @@ def _learn(
     # The variance of a voxel, if each image adds its noise with unit weight.
     voxel = np.einsum("zyxc,zyx->c", np.square(regions.gains), model.weights) * 4 / len(sums) ** 6
 
-    def components(spread: NDArray) -> jax.Array:
+    patterns = jnp.asarray(_patterns(np.asarray(model.volume)))
+
+    def components(spread: NDArray, done: int) -> jax.Array:
         noise = np.float32(_MARGIN * voxel * spread * used / total)
-        grid = solve(sums, regions.gains, regions.masks, model.symmetry, noise)
+        guided = np.float32(_GUIDED[done] if done < len(_GUIDED) else 0)
+        grid = solve(sums, regions.gains, regions.masks, patterns, model.symmetry, noise, guided)
         scale = total / used  # the filters are those of the whole set
         overlaps = np.asarray(overlap(grid, grid, model.weights), float) * scale**2
         overlaps /= total * (1 + len(model.symmetry))
         parts = [_mixing(overlaps[at, at], moments[at, at]) for at in regions.parts]
         return mixed(grid, np.float32(scale * block_diag(*parts)))
 
-    grid = components(np.zeros(count))
+    grid = components(np.zeros(count), 0)
     subsets = [data[: most // block] for most, rounds in _SCHEDULE for _ in range(rounds)]
     for done, subset in enumerate(subsets):
         sums, squares = zeros(size, 2 * count), []
@@ -119,7 +150,7 @@ def _learn(
         used = min(len(subset) * block, total)
         fitted, unknown = np.sum(squares, axis=0, dtype=float) / used
         moments = fitted + unknown
-        grid = components(np.diag(fitted) * (done >= _FOCUS_FROM))
+        grid = components(np.diag(fitted) * (done >= _FOCUS_FROM), done + 1)
     return grid
 
 
