@@ -7,6 +7,7 @@ from functools import cache
 from pathlib import Path
 
 import blob_particles
+import h5py
 import mrcfile
 import numpy as np
 import pandas as pd
@@ -102,8 +103,6 @@ def text(content):
 
 
 def frames(path):
-    import h5py
-
     with h5py.File(path, "w") as file:
         file["frames"], file["other"] = normal(200, 3), normal(5, 5)
 
@@ -127,9 +126,16 @@ def makers(reference):
         start = reference(f"data/{PUBLIC['1aar.pdb start.pdb']}")
         jaxsed.save(jaxsed.ensemble.sample(start, linker="A:73:76", conformers=40), path)
 
-    def first(count, name):
-        source = f"data/assays/xtal-cf/{name}"
-        return lambda path: text("".join(reference(source).open().readlines()[:count]))(path)
+    def constructs(path):
+        letters = np.random.default_rng(0).choice(list("ACDEFGHIKLMNPQRSTVWY"), (40, 90))
+        path.write_text("".join(f">p{n}_{n % 4}\n{''.join(s)}\n" for n, s in enumerate(letters)))
+
+    def raw_frames(path):
+        pair = [reference(f"data/{PUBLIC[name]}") for name in ("open.pdb", "closed.pdb")]
+        made = jaxsed.save(jaxsed.xfel.simulate(pair, frames=400, format="cxi"), "simulated")
+        with h5py.File(shutil.copy(made / "photons.cxi", path), "a") as file:
+            detector = file["entry_1/instrument_1/detector_1"]
+            detector["data"][:] = 130 * detector["data"][:]
 
     def equilibrium(path):
         cells(path, *[se.simulate(species=[(30, 0.2), (50, 0.2)], scans=4)] * 2)
@@ -158,8 +164,9 @@ def makers(reference):
         "map.csv": text("Well,Sample\nA1,apo\nA2,apo\nA3,bound\n"),
         "samples.xlsx": sheet,
         "outcomes.csv": sheet,
-        "trainval_sequence.fasta": first(240, "trainval_sequence.fasta"),
-        "trainval_label.txt": first(120, "trainval_label.txt"),
+        "trainval_sequence.fasta": constructs,
+        "trainval_label.txt": text("0\n1\n" * 10 + "1\n0\n" * 10),
+        "run.cxi": raw_frames,
         "open.mrc": volume(0),
         "closed.mrc": volume(1),
         "head.mrc": lambda path: mrcfile.write(path, np.ones((32,) * 3, "f4"), voxel_size=6),

@@ -99,7 +99,7 @@ def test_a_series_that_cannot_give_kd_fails(sw, options, message):
         ({"c": C[:3], "sw": dimer_sw()[:3]}, {}, "3 usable values for 3 unknowns"),
         ({"c": -C, "sw": dimer_sw()}, {}, "Sample 0, a_um"),
         ({"c": 0 * C, "sw": dimer_sw()}, {}, "lacks a concentration"),
-        ({"c": C, "sw": np.inf * C}, {}, "Sample 0, sw"),
+        ({"c": C, "sw": np.inf * C}, {}, "Sample 0, column 'sw'"),
         ({"c": C, "sw": C[:3]}, {}, "one entry for each sample"),
         ({"c": C, "sw": dimer_sw()}, {"s_b": 3}, "no concentration of B"),
         ({"c": C, "sw": dimer_sw()}, {"s_a": 5, "s_ab": 4}, "fastest species"),

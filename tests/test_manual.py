@@ -63,7 +63,7 @@ def provide(reference, monkeypatch, tmp_path):
     return write
 
 
-@pytest.mark.parametrize("name", filter(commands, PAGES))
+@pytest.mark.parametrize("name", [name for name in PAGES if commands(name)])
 def test_the_commands_run(name, provide, run):
     for line in commands(name):
         provide(line, PAGES[name].read_text("utf-8"))
@@ -72,7 +72,7 @@ def test_the_commands_run(name, provide, run):
         assert status in (0, 3), f"{line}\n{messages}"
 
 
-@pytest.mark.parametrize("name", filter(scripts, PAGES))
+@pytest.mark.parametrize("name", [name for name in PAGES if scripts(name)])
 def test_the_python_runs(name, provide):
     variables = {"__builtins__": Variables(vars(builtins))}
     for code in scripts(name):

@@ -148,7 +148,7 @@ def test_a_gilbert_prior_is_judged_by_the_mean_of_its_boundary():
         ({"prior": "gaussian:7,-0.3,5"}, "not negative"),
         ({"prior": "gaussian:7"}, "not a prior"),
         ({"prior": ""}, "not a prior"),
-        ({"prior": "file:missing.dat"}, "Cannot read"),
+        ({"prior": "file:missing.dat"}, "missing.dat cannot be read"),
         ({"prior": sv.TablePrior([6, 7, 8], [1, -1, 1])}, "is negative"),
         ({"prior": sv.TablePrior([6, 7, 8], [0, 0, 0])}, "is empty"),
         ({"prior": sv.TablePrior([], [])}, "is empty"),
