@@ -78,5 +78,5 @@ def test_the_steps_of_the_sorter_lower_for_a_gpu():
         slices.align_slices: (grid[..., :3], grid, images, ctf, placement, pixels, ctf[0]),
         slices.vary_slices: (grid, grid, images, ctf, poses, pixels),
     }.items():
-        text = step.trace(*arguments).lower(lowering_platforms=("cuda",)).as_text()
+        text = jax.jit(step).trace(*arguments).lower(lowering_platforms=("cuda",)).as_text()
         assert "callback" not in text

@@ -1,11 +1,19 @@
 """Keeping XLA's CPU backend from fusing what it then cannot vectorise."""
 
-from typing import TypeVar
+from collections.abc import Callable
+from contextvars import ContextVar
+from functools import wraps
+from typing import Any, TypeVar
 
 import jax
 import jax.numpy as jnp
 
+from jaxsed._core.blocking import on_cpu
+
 _Tree = TypeVar("_Tree")
+_Step = TypeVar("_Step", bound=Callable)
+_KEEP_BARRIERS = {"xla_disable_hlo_passes": "cse_barrier_expander"}
+_barriers_kept = ContextVar("barriers_kept", default=False)
 
 
 def finished(arrays: _Tree) -> _Tree:
@@ -14,7 +22,10 @@ def finished(arrays: _Tree) -> _Tree:
     Fused with their neighbours, gathers, transposes and concatenations cost a CPU ten times as
     much. The backend drops `optimization_barrier` before it fuses, but never fuses across a
     branch, so this takes one that no number but NaN turns away from. Accelerators skip it.
+    Within a `program` the barrier itself serves.
     """
+    if _barriers_kept.get():
+        return jax.lax.optimization_barrier(arrays)
 
     def branch(tree: _Tree) -> _Tree:
         probe = next(leaf for leaf in jax.tree.leaves(tree)).ravel()[0]
@@ -23,3 +34,33 @@ def finished(arrays: _Tree) -> _Tree:
         )
 
     return jax.lax.platform_dependent(arrays, cpu=branch, default=lambda tree: tree)
+
+
+def program(**options: Any) -> Callable[[_Step], _Step]:
+    """`jax.jit` for a step that Python calls, in which `finished` neither branches nor copies.
+
+    Only an outermost program can tell the compiler to keep its barriers, so under a
+    transformation, and on an accelerator, this is a plain `jax.jit`.
+    """
+
+    def decorate(step: _Step) -> _Step:
+        @wraps(step)
+        def with_barriers(*arguments: Any, **named: Any) -> Any:
+            token = _barriers_kept.set(True)
+            try:
+                return step(*arguments, **named)
+            finally:
+                _barriers_kept.reset(token)
+
+        plain = jax.jit(step, **options)
+        outermost = jax.jit(with_barriers, compiler_options=_KEEP_BARRIERS, **options)
+
+        @wraps(step)
+        def call(*arguments: Any, **named: Any) -> Any:
+            leaves = jax.tree.leaves((arguments, named))
+            traced = any(isinstance(leaf, jax.core.Tracer) for leaf in leaves)
+            return (outermost if on_cpu() and not traced else plain)(*arguments, **named)
+
+        return call  # type: ignore[return-value]
+
+    return decorate

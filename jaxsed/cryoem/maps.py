@@ -8,6 +8,7 @@ import jax.numpy as jnp
 import numpy as np
 from numpy.typing import NDArray
 
+from jaxsed._core.fusion import program
 from jaxsed.cryoem.geometry import soft_sphere
 from jaxsed.cryoem.spectra import Band, Block, of_rows
 from jaxsed.kernels import half_spectra, projection, slices
@@ -27,7 +28,7 @@ class Merged(NamedTuple):
         return resolution(np.arange(len(self.fsc)) / field_a, self.fsc, THRESHOLD)
 
 
-@jax.jit(donate_argnames="sums", static_argnames="quick")
+@program(donate_argnames="sums", static_argnames="quick")
 def insert(
     sums: jax.Array,
     images: jax.Array,

@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from jaxsed._core.blocking import on_cpu, pad
-from jaxsed._core.fusion import finished
+from jaxsed._core.fusion import finished, program
 from jaxsed._core.shrinking import shrunk
 from jaxsed.io.particles import Particles
 from jaxsed.kernels import projection, slices
@@ -38,6 +38,10 @@ class Band:
         return np.where(counts > 0, means, means[1])
 
 
+def _filled(rows: NDArray, count: int) -> NDArray:
+    return rows if len(rows) == count else pad(rows, count, repeat=True)
+
+
 class Block(NamedTuple):
     """Rows beyond ``rows`` are padding, whose images and CTFs are zero."""
 
@@ -46,7 +50,7 @@ class Block(NamedTuple):
     ctf: jax.Array  # [image, pixel]
 
 
-@jax.jit
+@program()
 def transform(
     images: jax.Array,
     ctf: jax.Array,
@@ -110,7 +114,7 @@ class Reader:
 
     def read(self, rows: NDArray, band: Band) -> Block:
         (kinds, kind, usual), count, parts = self._geometry, self.block_size(band), []
-        particles, padded = self.particles, pad(rows, count, repeat=True)
+        particles, padded = self.particles, _filled(rows, count)
         shifts = (particles.shifts_px if self.shifts_px is None else self.shifts_px)[padded]
         ctf = np.tile(_PLAIN, (count, 1)) if particles.ctf is None else particles.ctf[padded]
         for each in np.unique(kind[rows]):
@@ -166,7 +170,7 @@ class Reader:
 
 def of_rows(values: NDArray, block: Block) -> NDArray:
     """Per-particle values for a block, padded, in single precision."""
-    return pad(values[block.rows], len(block.ctf), repeat=True).astype(np.float32)
+    return values[_filled(block.rows, len(block.ctf))].astype(np.float32)
 
 
 def half_sets(particles: Particles, seed: int) -> list[NDArray]:

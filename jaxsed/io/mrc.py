@@ -43,13 +43,14 @@ class MrcFile:
         """Some sections, as float32. Each run of consecutive ones is one read."""
         wanted = np.asarray(sections)
         found = np.empty((len(wanted), *self.shape[1:]), self.dtype)
-        starts = np.flatnonzero(np.diff(wanted, prepend=-2) != 1)
+        starts = np.flatnonzero(np.diff(wanted, prepend=-2) != 1).tolist()
+        raw, step = found.reshape(-1).view(np.uint8).data, found[:1].nbytes
         try:
-            with self.path.open("rb") as file:
+            with self.path.open("rb", buffering=16) as file:  # a buffer would only copy twice
                 for start, stop in zip(starts, [*starts[1:], len(wanted)], strict=False):
-                    file.seek(self.offset + int(wanted[start]) * found[0].nbytes)
-                    run = found[start:stop]
-                    if file.readinto(run.view(np.uint8).data) != run.nbytes:
+                    file.seek(self.offset + int(wanted[start]) * step)
+                    run = raw[start * step : stop * step]
+                    if file.readinto(run) != len(run):
                         raise InputError(f"{self.path} was cut short while it was being read.")
         except OSError as error:
             raise InputError(f"{self.path} cannot be read: {error.strerror}.") from None

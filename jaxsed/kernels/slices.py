@@ -14,7 +14,7 @@ import jax.numpy as jnp
 import numpy as np
 from jaxtyping import Array, Float
 
-from jaxsed._core.fusion import finished
+from jaxsed._core.fusion import finished, program
 from jaxsed.kernels import rotations
 from jaxsed.kernels.half_spectra import Grid, to_grid
 from jaxsed.kernels.projection import OVERSAMPLING, shift_phases
@@ -131,7 +131,7 @@ class Aligned(NamedTuple):
     sums: Grid
 
 
-@jax.jit(donate_argnames="sums")
+@program(donate_argnames="sums")
 def align_slices(
     sums: Grid,
     consensus: Grid,
@@ -162,7 +162,7 @@ def align_slices(
     return Aligned(moved, residuals, transfer, gains, _back_project(sums, at, residuals, transfer))
 
 
-@jax.jit(donate_argnames="sums")
+@program(donate_argnames="sums")
 def vary_slices(
     sums: Grid,
     components: Grid,
@@ -200,7 +200,7 @@ class Scores(NamedTuple):
     errors: Float[Array, "image 6 6"]
 
 
-@jax.jit
+@program()
 def score_slices(
     consensus: Grid,
     components: Grid,

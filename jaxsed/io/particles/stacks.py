@@ -99,10 +99,13 @@ class Stacks:
     def read(self, rows: NDArray) -> NDArray:
         """Float32 images of particles that share a box size."""
         which, box = self.which[rows], self.boxes[rows[0]]
-        images = np.empty((len(rows), box, box), np.float32)
-        for stack in np.unique(which):
-            own = which == stack
-            images[own] = self.files[stack].take(self.section[rows[own]])
+        if len(stacks := np.unique(which)) == 1:
+            images = self.files[stacks[0]].take(self.section[rows])
+        else:
+            images = np.empty((len(rows), box, box), np.float32)
+            for stack in stacks:
+                own = which == stack
+                images[own] = self.files[stack].take(self.section[rows[own]])
         for row in rows[~np.isfinite(images.sum(axis=(1, 2)))][:1]:
             raise InputError(
                 f"{self.files[self.which[row]].path}: image {self.section[row] + 1} holds values "
