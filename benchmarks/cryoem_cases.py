@@ -83,6 +83,10 @@ CASES = {
     "faint": partial(sort, states=partial(pair, 0.03)),
     "unequal": partial(sort, states=pair, populations=(0.8, 0.2)),
     "rare": partial(sort, states=pair, populations=(0.95, 0.05)),
+    "rare-real": partial(
+        sort, states=pair, populations=(0.95, 0.05), preferred=0.8, pose_error=4, **REAL
+    ),
+    "rarer": partial(sort, states=pair, populations=(0.98, 0.02)),
     "three": partial(sort, states=three, populations=(0.5, 0.3, 0.2)),
     "one": partial(sort, states=one),
     "one-real": partial(sort, states=one, preferred=0.8, pose_error=4, **REAL),

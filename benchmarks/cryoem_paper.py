@@ -32,15 +32,20 @@ ROWS = {
 }
 
 
-def run(name: str, folder: Path, *arguments: object) -> Any:
+def run(name: str, folder: Path, *arguments: object, again: bool = False) -> Any:
     program = [Path(__file__).with_name("cryoem_baseline.py")] * (name == "numpy")
     command = [sys.executable, *(program or ["-m", "jaxsed"]), "cryoem", *arguments]
     command += ["-o", folder / name, "--overwrite"]
     with tempfile.TemporaryDirectory() as cache:
         environment = os.environ | {"JAX_COMPILATION_CACHE_DIR": cache}
-        seconds, peak, *_ = measured(list(map(str, command)), environment, (0, 3))
-    result = jaxsed.load(folder / name)
-    print(f"{name}: {result}\n  {seconds}, {peak:.2f} GB", flush=True)
+        runs = []
+        for _ in range(1 + again):
+            for stack in (folder / "set").rglob("*.mrcs"):
+                stack.read_bytes()  # so that every run finds them in the system's file cache
+            runs.append(measured(list(map(str, command)), environment, (0, 3)))
+    print(f"{name}: {(result := jaxsed.load(folder / name))}")
+    for title, each in zip(("first", "later"), runs, strict=False):
+        print(f"  {title} {each.seconds}, {each.peak_gb:.2f} GB", flush=True)
     return result
 
 
@@ -50,7 +55,7 @@ def best_cut(coordinates: np.ndarray, labels: np.ndarray) -> float:
     return float(LogisticRegression(C=1e4).fit(plane, labels).score(plane, labels))
 
 
-def study(folder: Path, rows: list[str], energy: float, **options: Any) -> None:
+def study(folder: Path, rows: list[str], energy: float, again: bool, **options: Any) -> None:
     states = [volume := ribosome(), second_state(volume, energy)]
     truth = jaxsed.cryoem.simulate(
         states, pixel_size=PIXEL_A, pose_error=np.degrees(SHANNON), **options
@@ -69,7 +74,7 @@ def study(folder: Path, rows: list[str], energy: float, **options: Any) -> None:
             table = next((folder / "poses").glob("*particles.star"))
         method = "angular" if row == "angular" else "residual"
         forced = ["--states", 2] * (row == "angular")
-        found = run(row, folder, "sort", table, "--method", method, *forced)
+        found = run(row, folder, "sort", table, "--method", method, *forced, again=again)
         print(f"  {accuracy(found.labels, truth.labels):.4%} right", flush=True)
         if row == "angular":
             print(f"  {best_cut(found.coordinates, truth.labels):.4%} by the best line")
@@ -84,6 +89,7 @@ if __name__ == "__main__":
     parser.add_argument("--energy", type=float, default=0.38, help="of the states' difference")
     parser.add_argument("--snr", type=float, default=0.06)
     parser.add_argument("--defocus", default="1.5:2.5", help="microns")
+    parser.add_argument("--again", action="store_true", help="sort with the full cache too")
     parser.add_argument("--keep", type=Path, help="a folder that keeps this set for further rows")
     given = vars(parser.parse_args())
     print(given, flush=True)

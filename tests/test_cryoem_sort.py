@@ -47,6 +47,16 @@ def test_one_state_is_one_state(tmp_path):
     assert (found.heterogeneity, found.populations, found.converged) == ("one", [1], True)
 
 
+def test_a_rare_state_is_found_in_noise(tmp_path):
+    rare = np.random.default_rng(2).random(2 * COUNT) < 0.05
+    places = blobs(np.zeros(len(rare)))
+    places[rare, 5:15, 0] += 5
+    found = cryoem.sort(write(tmp_path, places, snr=0.6)[0])
+    assert found.heterogeneity == "discrete"
+    assert min(found.populations) == pytest.approx(rare.mean(), abs=0.01)
+    assert right(found.labels, rare) > 0.98
+
+
 def test_a_series_is_ordered(tmp_path):
     found = cryoem.sort(write(tmp_path, blobs(0.6 * RANDOM[0]))[0])
     assert found.heterogeneity == "continuum"
