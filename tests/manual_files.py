@@ -165,7 +165,7 @@ def makers(reference):
         "samples.xlsx": sheet,
         "outcomes.csv": sheet,
         "trainval_sequence.fasta": constructs,
-        "trainval_label.txt": text("0\n1\n" * 10 + "1\n0\n" * 10),
+        "trainval_label.txt": text("".join(f">p{n}_{n % 4}\n{n // 20}\n" for n in range(40))),
         "run.cxi": raw_frames,
         "open.mrc": volume(0),
         "closed.mrc": volume(1),

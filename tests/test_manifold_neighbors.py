@@ -8,7 +8,8 @@ from scipy.spatial import KDTree
 from scipy.spatial.distance import cdist
 
 from jaxsed import InputError, manifold
-from jaxsed.manifold import neighbors, tiling
+from jaxsed._core.blocking import pad
+from jaxsed.manifold import neighbors, probing, tiling
 from jaxsed.solvers import neighbors as solver
 
 K = 12
@@ -40,6 +41,24 @@ def test_the_exact_search_is_exact(noise):
     found, (squared, rows) = manifold.nearest_neighbors(points, K, recall=1), truth(points)
     np.testing.assert_allclose(found.distances, squared, rtol=1e-4, atol=3e-6)
     assert recall(found.indices, rows) > 0.9999
+
+
+@pytest.mark.parametrize("on_cpu", [True, False])
+def test_screening_keeps_just_the_tiles_that_hold_a_neighbour(on_cpu, monkeypatch):
+    monkeypatch.setattr(solver, "on_cpu", lambda: on_cpu)
+    solver.close_tiles.clear_cache()
+    points = curved(10_000, 0.7)
+    squared, rows = truth(points)
+    data = tiling.tile(points.astype("f4"), tiling.partition(points, np.random.default_rng(0)))
+    plan = probing.exact_tiles(data, data, np.sqrt(squared[:, -1]))
+    probes, counts = plan(data.tiles, pad(data.members + 1, len(data.tiles.bias)) - 1)
+    owners, needed = probing._owners(data), np.eye(len(data.members), dtype=bool)
+    needed[owners[:, None], owners[rows]] = needed[owners[rows], owners[:, None]] = True
+    for tile, row in enumerate(needed):
+        assert set(np.flatnonzero(row)) <= set(probes[tile, : counts[tile]])
+    assert counts[: len(needed)].sum() <= 1.01 * needed.sum() < 0.8 * needed.size
+    arguments = data.tiles.offsets, data.tiles.bias
+    solver.close_tiles.trace(*arguments).lower(lowering_platforms=("cuda",))
 
 
 @pytest.mark.parametrize(("noise", "aim"), [(0.1, 0.8), (0.1, 0.99), (0.7, 0.95)])

@@ -105,7 +105,7 @@ def _euclidean(
     plan = probing.nearest_tiles(data.tiling, max(probes, 2 * k // TILE))
     found = probing.search(data.tiling, queries.tiling, k, plan, progress)
     if settings.recall == 1:
-        plan = probing.reachable_tiles(data.tiling, np.sqrt(found[0][:, -1]))
+        plan = probing.exact_tiles(data.tiling, queries.tiling, np.sqrt(found[0][:, -1]))
         return probing.search(data.tiling, queries.tiling, k, plan, progress), 1.0
     _repair(data, queries, found, progress)
     # A neighbour that ties with the true last one is as good.

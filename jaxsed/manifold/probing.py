@@ -1,6 +1,7 @@
 """Which tiles each tile of queries searches, and running that search batch by batch."""
 
 from collections.abc import Callable, Iterator
+from typing import Any
 
 import jax
 import numpy as np
@@ -15,6 +16,7 @@ from jaxsed.solvers import neighbors as solver
 from jaxsed.solvers.neighbors import Tiles
 
 WIDE = 256  # queries in a `scattered` tile
+_MOST_SCREENED = 2**14  # tiles, whose pairs then take 256 MiB
 #: Squared distances and rows [query, k], in the queries' own order. A missing row is -1.
 Found = tuple[NDArray, NDArray]
 #: From a batch of query tiles and their members: the tiles to search, and how many of them count.
@@ -66,19 +68,43 @@ def nearest_tiles(data: Tiling, count: int) -> Plan:
     return plan
 
 
+def _listed(data: Tiling, batch: Tiles, needed: Any) -> tuple[NDArray, NDArray]:
+    squared = np.where(needed, solver.tile_distances(data.tiles, batch.centers), np.inf)
+    return squared.argsort(1).astype(np.int32), np.isfinite(squared).sum(1)
+
+
 def reachable_tiles(data: Tiling, radii: NDArray | None) -> Plan:
     """Every tile that may hold a point within a query's radius, or else all tiles."""
 
     def plan(batch: Tiles, members: NDArray) -> tuple[NDArray, NDArray]:
-        squared = np.asarray(solver.tile_distances(data.tiles, batch.centers))
-        if radii is not None:
-            needed = solver.within_reach(
-                data.tiles, batch, np.where(members < 0, 0, radii[members])
-            )
-            squared = np.where(needed, squared, np.inf)
-        return squared.argsort(1).astype(np.int32), np.isfinite(squared).sum(1)
+        if radii is None:
+            return _listed(data, batch, True)
+        own = np.where(members < 0, 0, radii[members])
+        return _listed(data, batch, solver.within_reach(data.tiles, batch, own))
 
     return plan
+
+
+def _owners(tiling: Tiling) -> NDArray:
+    tiles = np.empty(len(tiling.order), np.int32)
+    tiles[tiling.order] = np.nonzero(tiling.members >= 0)[0]
+    return tiles
+
+
+def exact_tiles(data: Tiling, queries: Tiling, radii: NDArray) -> Plan:
+    """The `reachable_tiles` or, where noise makes those many, the ones that hold a neighbour."""
+    bounded, count = reachable_tiles(data, radii), len(data.members)
+    if queries is not data or count > _MOST_SCREENED:
+        return bounded
+    some = np.linspace(0, count - 1, 16).astype(np.int32)
+    share = bounded(_select(data.tiles, some), data.members[some])[1].mean() / count
+    if share < (0.4 if data.tiles.centers.shape[1] <= 128 else 0.7):
+        return bounded
+    slots = np.full(data.tiles.bias.shape, -1, data.tiles.bias.dtype)
+    slots[:count] = np.where(data.members < 0, -1, radii[data.members])
+    close = np.asarray(solver.close_tiles(_points(data.tiles).astype(slots.dtype), slots))
+    owners = _owners(data)
+    return lambda batch, members: _listed(data, batch, close[owners[members[:, 0]]])
 
 
 def scattered(points: NDArray) -> Tiling:
@@ -89,14 +115,8 @@ def scattered(points: NDArray) -> Tiling:
 
 def probe_ranks(data: Tiling, queries: Tiling, sample: NDArray, found: NDArray) -> NDArray:
     """For some queries' true neighbours: the place of their tile among the `nearest_tiles`."""
-
-    def owners(tiling: Tiling) -> NDArray:
-        tiles = np.empty(len(tiling.order), np.int32)
-        tiles[tiling.order] = np.nonzero(tiling.members >= 0)[0]
-        return tiles
-
-    centers = np.asarray(queries.tiles.centers)[owners(queries)[sample]]
+    centers = np.asarray(queries.tiles.centers)[_owners(queries)[sample]]
     squared = np.asarray(solver.tile_distances(data.tiles, centers))
-    own = np.take_along_axis(squared, owners(data)[found], 1)
+    own = np.take_along_axis(squared, _owners(data)[found], 1)
     pairs = zip(np.sort(squared), own, strict=True)
     return np.array([row.searchsorted(values, "right") for row, values in pairs])

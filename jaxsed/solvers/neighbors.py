@@ -1,5 +1,6 @@
 """Nearest neighbours by matrix products, between tiles of points that lie close together."""
 
+import math
 from functools import partial
 from typing import NamedTuple
 
@@ -71,6 +72,40 @@ def within_reach(
     squared = tile_distances(tiles, queries.centers)
     reach = advance(queries, tiles) + 1.0001 * radii[..., None] * jnp.sqrt(squared)[:, None]
     return jnp.isfinite(squared) & (reach.max(1) + advance(tiles, queries).max(1).T >= squared)
+
+
+@jax.jit
+def close_tiles(
+    points: Float[Array, "tile slot feature"], radii: Float[Array, "tile slot"]
+) -> Bool[Array, "tile tile"]:
+    """False where no pair of points lies within the radius of either. Empty slots have -1.
+
+    It takes each pair once and sorts nothing, so it costs a fraction of searching them.
+    """
+    count, slots, features = points.shape
+    size, chunk = (math.gcd(count, most) for most in ((4, 8) if on_cpu() else (32, 32)))
+    least = _norms(points) * (1 - 2 * features * jnp.finfo(points.dtype).eps)
+    norms, limits = jnp.where(radii < 0, jnp.inf, least), 1.0001 * radii**2
+
+    def run(start: Array, length: int) -> list[Array]:
+        parts = (lax.dynamic_slice_in_dim(part, start, length) for part in (points, norms, limits))
+        return [part.reshape(length * slots, -1) for part in parts]
+
+    def group(first: Array) -> Array:
+        own, own_norms, own_limits = (part.T for part in run(first, size))
+        own = -2 * own
+
+        def screen(index: Array, close: Array) -> Array:
+            others, norms, limits = run(index * chunk, chunk)
+            excess = _dot(others, own) + norms + own_norms - jnp.maximum(limits, own_limits)
+            return close.at[index].set(excess.reshape(chunk, slots, -1).min(1) <= 0)
+
+        close = jnp.zeros((count // chunk, chunk, size * slots), bool)
+        close = lax.fori_loop(first // chunk, count // chunk, screen, close)
+        return close.reshape(count, size, slots).any(2).T
+
+    close = lax.map(group, jnp.arange(0, count, size)).reshape(count, count)
+    return close | close.T
 
 
 def _insert(best: tuple[Array, Array], offered: Array, tiles: Array) -> tuple[Array, Array]:
