@@ -77,6 +77,34 @@ def test_open_and_closed_separate_whatever_the_pulse(truth, states):
     assert np.abs(np.diff(middles, axis=1)).max() < 0.05 * np.diff(middles, axis=0).min()
 
 
+def test_states_that_differ_only_in_fine_speckles_separate(tmp_path):
+    """A small particle's arm swings. Annealing alone left 26% of these frames wrong."""
+    random = np.random.default_rng(0)
+    lobes = [
+        ([0, 0, 0], 4, 70),
+        ([-12, -8, 2], 3, 35),
+        ([-3, 2, -13], 2.5, 25),
+        ([17, 0, 0], 3.5, 50),
+    ]
+    *body, arm = (random.normal(centre, width, (count, 3)) for centre, width, count in lobes)
+    line = "ATOM  {0:5}  CA  GLY A{0:4}    {1:8.3f}{2:8.3f}{3:8.3f}  1.00  0.00           C\n"
+    for angle in (0, 80):
+        xyz = np.vstack([*body, Rotation.from_euler("z", angle, True).apply(arm)])
+        atoms = (line.format(number, *atom) for number, atom in enumerate(xyz, 1))
+        (tmp_path / f"{angle}.pdb").write_text("".join(atoms))
+    made = xfel.simulate(sorted(tmp_path.glob("*.pdb")), frames=500, populations=(0.6, 0.4))
+    found = xfel.sort(made, states=2)
+    assert (found.converged, found.heterogeneity) == (True, "discrete")
+    assert max(np.mean(found.labels == k) for k in (made.labels, 1 - made.labels)) >= 0.99
+
+
+def test_states_that_the_data_lack_fail_the_sort(truth):
+    frames = truth.counts().toarray()[truth.labels == 0][:200].reshape(-1, 41, 41)
+    found = xfel.sort(frames, states=2, **GEOMETRY)
+    assert (found.converged, found.heterogeneity) == (False, "one")
+    assert "2 states were asked for" in found.failures[0]
+
+
 def test_what_is_not_a_hit_is_set_aside_and_counted(states):
     assert states.set_aside[HITS:].tolist() == [1] * BLANKS + [2] * 5 + [3]
     assert (states.labels[HITS:] == -1).all()

@@ -126,17 +126,14 @@ def state_labels(
     )
     found, set_aside = checked_labels(values["labels"]), data.set_aside.copy()
     set_aside[(found < 0) & (set_aside == KEPT)] = OUTLYING
+    failures = list(values.get("failures", []))
     warnings = [text for text in values.get("warnings", []) if "were asked for" in text]
+    warnings = [text for text in warnings if text not in failures]
     if values.get("heterogeneity") == "continuum" and not warnings:
         warnings.append(
             "The sample has a continuum, which is averaged here. --states N divides it."
         )
-    return (
-        np.where(set_aside == KEPT, found, -1),
-        set_aside,
-        list(values.get("failures", [])),
-        warnings,
-    )
+    return np.where(set_aside == KEPT, found, -1), set_aside, failures, warnings
 
 
 def populated(labels: NDArray, fewest: int, warnings: list[str]) -> list[int]:

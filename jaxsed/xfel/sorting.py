@@ -23,6 +23,8 @@ from jaxsed.xfel.survey import Survey, survey
 _TRAINING_PHOTONS = 5e6
 #: Volumes along a continuum, and in all.
 _ENOUGH, _MOST = 4, 8
+#: A split gets rounds of two sweeps while they help.
+_MOST_ROUNDS, _FEW_FRAMES = 4, 800
 #: A frame's log-likelihood over the baseline, below which its pose is mostly chance.
 _LEAST_EVIDENCE = 20
 #: In standard deviations. Nearer than this, about one label in a hundred or more is wrong.
@@ -55,30 +57,57 @@ def _split_by_brightness(mixture: Mixture) -> bool:
     return any(_follows_brightness(own, totals, labels) for own in mixture.weights)
 
 
-def _grow(mixture: Mixture, wanted: int | None, progress: Progress) -> tuple[Mixture, list[dict]]:
+def _with_another_volume(mixture: Mixture, forced: bool) -> Mixture:
+    """The better of two fits of a split.
+
+    Poses drawn afresh on the coarse grid let unlike volumes part quickly, but erase a difference
+    that only the outer cells show. The parent's poses keep it.
+    """
+    near = mixture.divided()
+    afresh = near.of(list(range(len(near))))
+    afresh.anneal(300, 6)
+    afresh.refine((False, True))
+    near.refine((False, False))
+    child = max(afresh, near, key=lambda fit: fit.evidence)
+    if forced or _better(child.evidence, mixture.evidence) or _distinct(child):
+        # With few frames a small state's volume improves slowly, and a round costs little.
+        least_gain = 1.005 if child.count < _FEW_FRAMES else 1.02
+        for _ in range(_MOST_ROUNDS):
+            before = child.evidence
+            child.refine((False, True))
+            if child.evidence < least_gain * before:
+                break
+    return child
+
+
+def _better(evidence: float, than: float) -> bool:
+    return evidence > 1.005 * than + 0.3
+
+
+def _grow(
+    mixture: Mixture, wanted: int | None, progress: Progress
+) -> tuple[Mixture, Mixture, list[dict]]:
+    """The last fit, of ``wanted`` volumes or more, and the last one that the data support."""
+
     def record(fit: Mixture, supported: bool) -> dict[str, Any]:
         return {"volumes": len(fit), "log_likelihood": fit.evidence, "supported": supported}
 
-    fits = [record(mixture, True)]
+    fits, shown = [record(mixture, True)], mixture
     while wanted != 1 and len(mixture) < _MOST:
         forced = len(mixture) < (wanted or 0)
         if not forced and len(mixture) >= _ENOUGH and len(set(_groups(mixture)[0])) < len(mixture):
             break
         progress(f"Fitting {len(mixture) + 1} volumes")
-        child = mixture.divided()
-        child.anneal(300, 6)
-        child.refine((False, True))
-        if forced or _distinct(child):
-            child.refine((False, True))
-        better = child.evidence > 1.005 * mixture.evidence + 0.3
-        supported = better and _distinct(child)
-        if supported and child.evidence < 1.03 * mixture.evidence:
+        child = _with_another_volume(mixture, forced)
+        best = max(fit["log_likelihood"] for fit in fits)
+        supported = _better(child.evidence, best) and _distinct(child)
+        if supported and child.evidence < 1.03 * best:
             supported = not _split_by_brightness(child)
         fits.append(record(child, bool(supported)))
-        if not (forced or fits[-1]["supported"]):
+        if not (forced or supported):
             break
-        mixture = child
-    return mixture, fits
+        mixture, shown = child, child if supported else shown
+    return mixture, shown, fits
 
 
 def _positions(gaps: NDArray) -> NDArray:
@@ -133,11 +162,10 @@ def _by_likelihood(data: Survey, progress: Progress) -> SortResult:
     cells = data.cells(OVERSAMPLING, SPECKLES)
     trained, counts = fitting.training_frames(data, data.kept, cells, _TRAINING_PHOTONS)
     progress(f"Fitting one volume to {len(trained):,} frames")
-    mixture, fits = _grow(fitting.fit_one(counts, cells, random), wanted, progress)
+    mixture, shown, fits = _grow(fitting.fit_one(counts, cells, random), wanted, progress)
     groups, positions = _groups(mixture)
-    supported = max(fit["volumes"] for fit in fits if fit["supported"])
-    apart = groups.max() + 1 == len(groups)
-    kind = "one" if supported == 1 else "discrete" if apart else "continuum"
+    pieces = (groups if shown is mixture else _groups(shown)[0]).max() + 1
+    kind = "one" if len(shown) == 1 else "discrete" if pieces == len(shown) else "continuum"
     set_aside, priors = data.set_aside.copy(), np.log(mixture.weights.mean(1) + 1e-9)
     coordinates = np.full((len(set_aside), positions.shape[1]), np.nan, np.float32)
     volumes, explained = np.zeros(len(set_aside), int), None
@@ -154,11 +182,16 @@ def _by_likelihood(data: Survey, progress: Progress) -> SortResult:
         labels = volumes[kept]
         if wanted != len(mixture):
             labels = find_states(coordinates[kept], states=wanted).labels
-    if wanted and wanted > 1 and (kind != "discrete" or wanted != groups.max() + 1):
-        shown = {"one": "one state", "continuum": "a continuum"}.get(
-            kind, f"{groups.max() + 1} states"
-        )
-        warnings.append(f"{wanted} states were asked for, and the data show {shown}.")
+    if wanted and wanted > 1 and (kind != "discrete" or wanted != pieces):
+        seen = {"one": "one state", "continuum": "a continuum"}.get(kind, f"{pieces} states")
+        mismatch = f"{wanted} states were asked for, and the data show {seen}."
+        if kind != "continuum" and wanted > pieces:
+            failures.append(
+                f"{mismatch} The labels beyond that mean nothing. Leave out --states, or give "
+                "more or brighter frames."
+            )
+        else:
+            warnings.append(mismatch)
     if kind != "one" and _follows_brightness(coordinates[kept, 0], data.totals[kept], labels):
         warnings.append(
             "The coordinate follows the frames' brightness, as it would over a background that is "
