@@ -61,6 +61,7 @@ class Mixture:
         self.cells, self.random, self.count = cells, random, len(counts)
         batches = max(_FEWEST_BATCHES, -(-len(counts) // BATCH))
         self._rows = np.array_split(random.permutation(len(counts)), batches)
+        self._padded = [pad(rows, BATCH, repeat=True) for rows in self._rows]
         self.counts = counts
         self._batches = [jnp.asarray(pad(counts[rows], BATCH)) for rows in self._rows]
         self._inner = min(len(cells.q), max(_INNER_CELLS, whole_blocks(cells.count // 5, 64)))
@@ -91,9 +92,8 @@ class Mixture:
         return (turned @ product).astype(np.float32)
 
     def _deposit(self, volume: int, batch: int, counts: object, band: Band) -> NDArray:
-        rows = self._rows[batch]
-        weights, levels = pad(self.weights[volume, rows], BATCH), self.levels[volume, rows]
-        poses, levels = (pad(a, BATCH, repeat=True) for a in (self.poses[volume, rows], levels))
+        rows = self._padded[batch]  # the padding has no photons, and so adds nothing
+        poses, weights, levels = (a[volume, rows] for a in (self.poses, self.weights, self.levels))
         side = self.cells.side(len(band.q))
         return np.asarray(steps.deposit(counts, poses, weights, levels, band, side=side))
 
@@ -157,7 +157,7 @@ class Mixture:
         for searching in searches:
             for batch, (rows, counts) in enumerate(zip(self._rows, self._batches, strict=True)):
                 for volume in range(len(self)):
-                    last = pad(self.poses[volume, rows], BATCH, repeat=True)
+                    last = self.poses[volume, self._padded[batch]]
                     found = self._fit(self.model(volume, batch), last, counts, searching)
                     for stored, new in zip(
                         (self.poses, self.scores, self.levels), found, strict=True
@@ -186,8 +186,7 @@ class Mixture:
     def placed(self) -> Placed:
         """Its own frames, each in volumes that leave it out."""
         parts = []
-        for batch, rows in enumerate(self._rows):
-            padded = pad(rows, BATCH, repeat=True)
+        for batch, (rows, padded) in enumerate(zip(self._rows, self._padded, strict=True)):
             models = [self.model(volume, batch) for volume in range(len(self))]
             parts.append(
                 self._placed(
@@ -215,8 +214,8 @@ class Mixture:
         rings = np.rint(np.linalg.norm(self.cells.q, axis=1) / 1.5).astype(int)
         summing = np.eye(rings.max() + 1, dtype=np.float32)[rings]
         residuals = np.empty((self.count, summing.shape[1]))
-        for rows in self._rows:
-            poses = pad(self.poses[worst, rows], BATCH, repeat=True)
+        for rows, padded in zip(self._rows, self._padded, strict=True):
+            poses = self.poses[worst, padded]
             shares = np.asarray(steps.shares(volume, poses, self.band))[: len(rows)] @ summing
             expected = shares * self.counts[rows].sum(1, keepdims=True).clip(1)
             residuals[rows] = (self.counts[rows] @ summing - expected) / np.sqrt(expected + 1)

@@ -28,6 +28,8 @@ _HIGHEST = lax.Precision.HIGHEST
 _CANDIDATES = 4
 #: The weight, in photons, of the smoothed volume in a voxel, and of 1 in the smoothed volume.
 _SMOOTH_PRIOR, _FLAT_PRIOR = 12.0, 1.0
+#: XLA stops at vectors of 256 bits unless asked. With AVX-512, slices take a third less time.
+_compiled = partial(jax.jit, compiler_options={"xla_cpu_prefer_vector_width": 512})
 
 
 class Band(NamedTuple):
@@ -42,7 +44,7 @@ class Model(NamedTuple):
     rates: list[Volume]
 
 
-@partial(jax.jit, static_argnames="side")
+@partial(_compiled, static_argnames="side")
 def deposit(
     counts: Counts, poses: Poses, weights: Array, levels: Array, band: Band, *, side: int
 ) -> Sums:
@@ -63,7 +65,7 @@ def _filtered(volume: Array, weight: float) -> Array:
     return volume
 
 
-@jax.jit
+@_compiled
 def estimate(sums: Sums) -> Model:
     """The contrast, with Friedel's symmetry. Voxels with few photons lean on their neighbours."""
     seen, expected = jnp.moveaxis(jnp.maximum(sums + sums[::-1, ::-1, ::-1], 0), -1, 0)
@@ -97,7 +99,7 @@ def _pick(weights: Array, share: Array) -> Array:
     return jnp.sum(running[:, :-1] < share[:, None] * running[:, -1:], 1)
 
 
-@jax.jit
+@_compiled
 def draw(
     volume: Volume, grid: Array, counts: Counts, band: Band, heat: Array, shares: Array
 ) -> tuple[Poses, Array]:
@@ -136,19 +138,19 @@ def _best(poses: Array, scores: Array) -> Poses:
     return poses[scores.argmax(0), jnp.arange(scores.shape[1])]
 
 
-@jax.jit
+@_compiled
 def better_twin(model: Model, poses: Poses, counts: Counts, band: Band) -> Poses:
     pair = jnp.stack([poses, _twin(poses)])
     return _best(pair, _scores(model, pair, counts, band))
 
 
-@jax.jit
+@_compiled
 def slice_levels(volume: Volume, poses: Poses, band: Band) -> Array:
     """The photons that each pose sends to the cells, relative to a mean pose."""
     return _levels(_slices(volume, poses, band), band)
 
 
-@jax.jit
+@_compiled
 def polish(model: Model, poses: Poses, counts: Counts, band: Band) -> tuple[Poses, Array, Array]:
     """The best pose near each given one, its log-likelihood, and its `slice_levels`."""
     poses = _refined(model, poses, counts, band, 2)
@@ -156,7 +158,7 @@ def polish(model: Model, poses: Poses, counts: Counts, band: Band) -> tuple[Pose
     return poses, ewald.log_likelihood(counts, contrast, band.baseline), _levels(contrast, band)
 
 
-@jax.jit
+@_compiled
 def search(
     model: Model, grid: Array, last: Poses, counts: Counts, inner: Band, band: Band
 ) -> Poses:
@@ -178,19 +180,21 @@ def search(
     return _best(poses, _scores(model, poses, counts, band))
 
 
-@jax.jit
-def shares(volume: Volume, poses: Poses, band: Band) -> Counts:
+def _shares(volume: Volume, poses: Poses, band: Band) -> Counts:
     """The share of a frame's photons that each cell should get."""
     mean = band.baseline * _slices(volume, poses, band)
     return mean / mean.sum(1, keepdims=True)
 
 
-@jax.jit
+shares = _compiled(_shares)
+
+
+@_compiled
 def compare(
     volumes: list[Volume], poses: Array, scores: Array, counts: Counts, shot: Counts, band: Band
 ) -> tuple[Array, Array, Array]:
     """The misfit, blend and gaps of `mixture.Placed`. ``shot`` is the variance of each count."""
-    each = finished([shares(volume, own, band) for volume, own in zip(volumes, poses, strict=True)])
+    each = finished([_shares(*own, band) for own in zip(volumes, poses, strict=True)])
     winner = finished(scores.argmax(0))[:, None]
     best = sum((winner == k) * own for k, own in enumerate(each))
     photons, real = jnp.maximum(counts.sum(1), 2), band.baseline > 0
