@@ -8,6 +8,7 @@ from scipy.spatial.transform import Rotation
 
 import jaxsed
 from jaxsed import InputError, xfel
+from jaxsed.io import watching
 from jaxsed.io.photons import cxi, dragonfly, emc
 
 GEOMETRY = {"distance": 20, "pixel_size": 0.3, "wavelength": 2.5}
@@ -72,6 +73,76 @@ def test_cxi_modules_and_mask_bits(tmp_path):
     assert places == pytest.approx(np.array([[5.5, 5.5], [4.5, 5.5], [5.5, -1.5]]))
     assert np.flatnonzero(detector.mask == 2).tolist() == list(range(1, 120, 4))
     assert detector.wavelength == pytest.approx(2)
+
+
+def linked(folder, kind, target="parts/b.h5", fill=0.0, frames=7):
+    """A CXI file with its geometry, and with frames that lie in parts/a.h5 and ``target``."""
+    (folder / "parts").mkdir(parents=True)
+    for name in "ab":
+        with h5py.File(folder / f"parts/{name}.h5", "w") as file:
+            file["raw/counts"] = COUNTS
+            file["raw/data"] = h5py.SoftLink("counts")
+    with h5py.File(folder / "run.cxi", "w") as file:
+        group = file.create_group("entry_1/instrument_1/detector_1")
+        group.update(distance=0.02, x_pixel_size=3e-4, y_pixel_size=3e-4)
+        if kind == "virtual":
+            layout = h5py.VirtualLayout((frames, 10, 12), np.float32)
+            layout[:3] = h5py.VirtualSource("parts/a.h5", "raw/data", COUNTS.shape)[:3]
+            layout[3:7] = h5py.VirtualSource(str(target), "raw/data", COUNTS.shape)[3:]
+            file.create_virtual_dataset("entry_1/data_1/data", layout, fill)
+        elif kind == "group":
+            file["entry_1/data_1"] = h5py.ExternalLink(str(target), "raw")
+        else:
+            file["entry_1/data_1/data"] = h5py.ExternalLink(str(target), "raw/data")
+    return folder / "run.cxi"
+
+
+@pytest.mark.parametrize("kind", ["virtual", "link", "group"])
+def test_frames_in_other_files_of_the_folder(tmp_path, kind):
+    path, target = linked(tmp_path / "run", kind), tmp_path / "run/parts/b.h5"
+    with watching.watched() as seen:
+        frames = xfel.read(path)
+    assert target in seen.files
+    assert "parts/b.h5" in frames.checksums
+    assert (frames[:] == FLAT).all()
+    assert frames.detector.edge == pytest.approx(xfel.read(COUNTS, **GEOMETRY).detector.edge)
+    with h5py.File(target, "r+") as file:
+        del file["raw/counts"]
+    with pytest.raises(InputError, match=r"needs .*b\.h5, which is missing"):
+        xfel.read(path)
+    target.write_bytes(target.read_bytes()[:1000])
+    with pytest.raises(InputError, match=r"b\.h5, which is truncated"):
+        xfel.read(path)
+    target.unlink()
+    for reading in (lambda: xfel.read(path), lambda: frames[:]):
+        with pytest.raises(InputError, match=r"needs parts/b\.h5, which is missing"):
+            reading()
+
+
+@pytest.mark.parametrize("kind", ["virtual", "link"])
+def test_links_stay_in_the_folder(tmp_path, kind):
+    inside = linked(tmp_path / "a", kind, tmp_path / "a/parts/b.h5")
+    (tmp_path / "alias.cxi").symlink_to(linked(tmp_path / "b", kind))
+    moved = linked(tmp_path / "c", kind, tmp_path / "gone/b.h5")
+    (tmp_path / "c/parts/b.h5").rename(tmp_path / "c/b.h5")
+    for path in (inside, tmp_path / "alias.cxi", moved):
+        assert (xfel.read(path)[:] == FLAT).all()
+    for k, target in enumerate(["../a/parts/b.h5", tmp_path / "a/parts/b.h5", "alias.h5"]):
+        path = linked(tmp_path / str(k), kind, target)
+        path.with_name("alias.h5").symlink_to(tmp_path / "a/parts/b.h5")
+        with pytest.raises(InputError, match="outside its folder"):
+            xfel.read(path)
+
+
+def test_fill_values_never_pass_for_photons(tmp_path):
+    with pytest.raises(InputError, match="have no source"):
+        xfel.read(linked(tmp_path / "a", "virtual", frames=8))
+    path = linked(tmp_path / "b", "virtual", fill=np.nan, frames=8)
+    assert np.isnan(xfel.read(path)[:]).all(1).tolist() == [False] * 7 + [True]
+    with h5py.File(tmp_path / "b/parts/b.h5", "w") as file:
+        file["raw/data"] = COUNTS[:5]
+    with pytest.raises(InputError, match="needs more of raw/data"):
+        xfel.read(path)
 
 
 def test_raw_units_become_photons(tmp_path):

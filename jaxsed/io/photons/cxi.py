@@ -15,6 +15,7 @@ from jaxsed.io.hdf_writing import new_hdf5
 from jaxsed.io.photons import hdf
 from jaxsed.io.photons.detector import BAD, Detector, Panel
 from jaxsed.io.photons.frames import BAD_BITS, DatasetFrames, Frames
+from jaxsed.io.photons.links import Found
 
 #: Planck's constant times the speed of light, in joule angstroms.
 _HC = 1.98644586e-15
@@ -36,7 +37,7 @@ class Recorded(NamedTuple):
     warnings: tuple[str, ...] = ()
 
 
-def _datasets(file: h5py.File, chosen: str | None) -> list[Any]:
+def _datasets(file: h5py.File, chosen: str | None) -> list[Found]:
     """That of each entry, or the one that is named, or the only one there is."""
     entries = [name for name in file if re.fullmatch(r"entry_\d+", str(name))]
     entries.sort(key=lambda name: int(str(name)[6:]))
@@ -44,11 +45,10 @@ def _datasets(file: h5py.File, chosen: str | None) -> list[Any]:
     if not places and len(only := hdf.images(file)) == 1:
         places = [only]
     found = [
-        next((i for n in own if (i := hdf.member(file, n)) is not None), None) for own in places
+        next((f for n in own if (f := Found(file, n)).item is not None), None) for own in places
     ]
-    usable = [
-        i for i in found if isinstance(i, h5py.Dataset) and i.dtype.kind in "fiub" and i.ndim > 1
-    ]
+    sets = [each for each in found if each and isinstance(each.item, h5py.Dataset)]
+    usable = [each for each in sets if each.item.dtype.kind in "fiub" and each.item.ndim > 1]
     if not usable:
         listed = ", ".join(hdf.images(file)[:6])
         raise InputError(
@@ -64,10 +64,10 @@ def _is_single(item: Any, cxi: bool) -> bool:
     return first == "module_identifier" or (cxi and item.ndim == 2 and first in ("", "y"))
 
 
-def _homes(item: Any) -> list[str]:
+def _homes(name: str) -> list[str]:
     """The groups that may describe a dataset, nearest first."""
-    home = posixpath.dirname(item.name)
-    entry = "/" + item.name.split("/")[1]
+    home = posixpath.dirname(name)
+    entry = "/" + name.split("/")[1]
     number = re.search(r"_(\d+)$", home)
     return [
         home,
@@ -76,9 +76,9 @@ def _homes(item: Any) -> list[str]:
     ]
 
 
-def _recorded(file: h5py.File, item: Any, frames: Frames) -> Recorded:
-    homes, warnings = _homes(item), []
-    entry = "/" + item.name.split("/")[1]
+def _recorded(file: h5py.File, dataset: str, frames: Frames) -> Recorded:
+    homes, warnings = _homes(dataset), []
+    entry = "/" + dataset.split("/")[1]
 
     def find(name: str, places: list[str] = homes) -> NDArray | None:
         found = (hdf.numbers(file, f"{place}/{name}") for place in places)
@@ -111,9 +111,8 @@ def _recorded(file: h5py.File, item: Any, frames: Frames) -> Recorded:
     mask = next((m for m in masks if getattr(m, "size", 0) == frames.pixels), None)
     named = hdf.member(file, source[0])
     polarization = None if named is None else str(named.attrs.get("polarization"))
-    if hdf.member(file, f"{entry}/data_2") is not None and item == hdf.member(
-        file, f"{entry}/data_1/data"
-    ):
+    second = hdf.member(file, f"{entry}/data_2") is not None
+    if second and hdf.member(file, dataset) == hdf.member(file, f"{entry}/data_1/data"):
         warnings.append(
             f"Only its first detector is read. --dataset {entry[1:]}/data_2/data reads the next."
         )
@@ -131,14 +130,14 @@ def _recorded(file: h5py.File, item: Any, frames: Frames) -> Recorded:
 
 def open_cxi(path: Path, file: h5py.File, dataset: str | None) -> tuple[list[Frames], Recorded]:
     """Any other HDF5 file of frames is read too, with no geometry."""
-    items, parts = _datasets(file, dataset), []
-    cxi = items[0].name.startswith("/entry_")
-    for item in items:
-        single = _is_single(item, cxi)
-        masks = [] if single or not cxi else [hdf.member(file, f"{h}/mask") for h in _homes(item)]
-        own = next((m.name for m in masks if getattr(m, "shape", None) == item.shape), None)
-        parts.append(DatasetFrames(path, item, single=single, mask=own))
-    return parts, _recorded(file, items[0], parts[0]) if cxi else Recorded()
+    found, parts = _datasets(file, dataset), []
+    cxi = found[0].name.startswith("/entry_")
+    for data in found:
+        single = _is_single(data.item, cxi)
+        masks = [] if single or not cxi else [Found(file, f"{h}/mask") for h in _homes(data.name)]
+        own = next((m for m in masks if getattr(m.item, "shape", None) == data.item.shape), None)
+        parts.append(DatasetFrames(path, data, single=single, mask=own))
+    return parts, _recorded(file, found[0].name, parts[0]) if cxi else Recorded()
 
 
 def write_cxi(

@@ -10,7 +10,9 @@ from numpy.typing import NDArray
 from scipy import sparse
 
 from jaxsed._core.errors import InputError
+from jaxsed.io import watching
 from jaxsed.io.photons import hdf
+from jaxsed.io.photons.links import Found, has_gaps
 
 MOST_FRAMES, MOST_PIXELS = 10**8, 2**25
 #: CXI's mask: invalid, saturated, hot, dead, shadowed, bad, gap and noisy. Other bits are no fault.
@@ -29,6 +31,8 @@ class Frames:
 
     def __init__(self, name: str, count: int, shape: tuple[int, ...]) -> None:
         self.name, self.count, self.shape, self.pixels = name, count, shape, math.prod(shape)
+        #: other files that hold them
+        self.sources: list[Path] = []
         if not count or not self.pixels:
             raise InputError(f"{name} holds no frames. Check that it is the right file.")
         if count > MOST_FRAMES or self.pixels > MOST_PIXELS:
@@ -68,18 +72,36 @@ class ArrayFrames(Frames):
 class DatasetFrames(Frames):
     """An HDF5 dataset of several frames, or of a ``single`` one."""
 
-    def __init__(self, path: Path, item: Any, *, single: bool, mask: str | None = None) -> None:
+    def __init__(self, path: Path, data: Found, *, single: bool, mask: Found | None = None) -> None:
+        item = data.item
         super().__init__(str(path), 1 if single else item.shape[0], item.shape[not single :])
-        self._path, self._dataset, self._single, self._mask = path, item.name, single, mask
+        self._path, self._dataset, self._single = path, data.name, single
+        self._mask = mask and mask.name
+        self._stamps = data.files | (mask.files if mask else {})
+        self.sources = list(self._stamps)
+        flagged = mask and has_gaps(mask.item) and int(mask.item.fillvalue) & BAD_BITS
+        if np.isfinite(item.fillvalue) and not flagged and has_gaps(item):
+            raise InputError(
+                f"{path}: parts of {data.name} have no source, and would count as measurements "
+                f"of {item.fillvalue}. Write the virtual dataset without gaps, or with a fill "
+                "value of NaN."
+            )
+
+    def _unchanged(self) -> bool:
+        """Whether the sources are as they were checked. There may be hundreds to open."""
+        for path in self.sources:
+            watching.note(path)
+        return all(p.is_file() and watching.stamp(p) == was for p, was in self._stamps.items())
 
     def take(self, indices: NDArray) -> NDArray:
-        def rows(item: Any) -> NDArray:
+        def rows(name: str) -> NDArray:
+            item: Any = file[name] if self.sources and self._unchanged() else hdf.member(file, name)
             parts = [item[()]] if self._single else [item[a:b] for a, b in runs(indices)]
             return np.concatenate(parts).reshape(len(indices), self.pixels)
 
         with hdf.opened(self._path) as file:
-            values = rows(hdf.member(file, self._dataset))
+            values = rows(self._dataset)
             if self._mask is None:
                 return values
-            bad = rows(hdf.member(file, self._mask)).astype(np.int64) & BAD_BITS
+            bad = rows(self._mask).astype(np.int64) & BAD_BITS
             return np.where(bad, np.float32("nan"), values)

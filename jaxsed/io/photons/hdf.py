@@ -1,6 +1,5 @@
-"""HDF5 files whose data must lie in the file itself."""
+"""HDF5 files whose data lie in the file itself, or in others of its folder."""
 
-import posixpath
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -11,15 +10,17 @@ from numpy.typing import NDArray
 
 from jaxsed._core.errors import InputError
 from jaxsed.io import watching
+from jaxsed.io.photons.links import Found
 
-_MOST_LINKS, _MOST_BYTES = 32, 2**30
+_MOST_BYTES = 2**30
 
 
 @contextmanager
 def opened(path: Path) -> Iterator[h5py.File]:
     watching.note(path)
     try:
-        with h5py.File(path, "r") as file:
+        # The files that it links to lie beside the file itself, not beside a symbolic link.
+        with h5py.File(path.resolve() if path.is_symlink() else path, "r") as file:
             yield file
     except InputError:
         raise
@@ -33,25 +34,8 @@ def opened(path: Path) -> Iterator[h5py.File]:
 
 
 def member(file: h5py.File, name: str) -> Any:
-    """The group or dataset at a path, under its own name, or None. Soft links are followed."""
-    item: Any = file
-    parts, links = [part for part in name.split("/") if part], 0
-    while parts:
-        part = parts.pop(0)
-        link = item.get(part, getlink=True) if isinstance(item, h5py.Group) else None
-        if link is None or (links := links + isinstance(link, h5py.SoftLink)) > _MOST_LINKS:
-            return None
-        if isinstance(link, h5py.SoftLink):
-            target = posixpath.normpath(posixpath.join(str(item.name), link.path))
-            item, parts = file, [step for step in target.split("/") if step] + parts
-            continue
-        item = item[part] if isinstance(link, h5py.HardLink) else None
-        if item is None or (isinstance(item, h5py.Dataset) and (item.external or item.is_virtual)):
-            raise InputError(
-                f"{file.filename}: {name} lies in other files, which are not followed. Give "
-                "those files themselves."
-            )
-    return item
+    """The group or dataset at a path, or None."""
+    return Found(file, name).item
 
 
 def numbers(file: h5py.File, name: str) -> NDArray | None:
@@ -68,5 +52,9 @@ def images(file: h5py.File) -> list[str]:
     """The names of the datasets of numbers that have two or more axes."""
     found: dict[str, Any] = {}
     file.visititems(found.__setitem__)
+    for home, group in [("", file), *found.items()]:
+        for name in group if isinstance(group, h5py.Group) else ():
+            if isinstance(group.get(name, getlink=True), h5py.ExternalLink):
+                found[f"{home}/{name}".lstrip("/")] = member(file, f"{home}/{name}")
     sets = {name: item for name, item in found.items() if isinstance(item, h5py.Dataset)}
     return [name for name, item in sets.items() if item.ndim > 1 and item.dtype.kind in "fiub"]

@@ -44,11 +44,12 @@ class Photons:
         paths: list[Path],
         detector: Detector | None = None,
     ) -> None:
-        self.options, self._parts, self._recorded, self._paths = options, parts, recorded, paths
+        self.options, self._parts, self._recorded = options, parts, recorded
         self.frame_shape, self._detector = parts[0].shape, detector
         self._starts = np.cumsum([0, *(part.count for part in parts)])
         self.shape = (int(self._starts[-1]), parts[0].pixels)
         self.label = summarise(paths, [""] * len(paths))[0] if paths else parts[0].name
+        self._paths = paths + list(dict.fromkeys(path for part in parts for path in part.sources))
         self.warnings = list(recorded.warnings)
         if odd := next((part for part in parts if part.shape != self.frame_shape), None):
             raise InputError(
