@@ -6,12 +6,13 @@ from functools import wraps
 from typing import Any, TypeVar
 
 import jax
+import jax.core
 import jax.numpy as jnp
 
 from jaxsed._core.blocking import on_cpu
 
 _Tree = TypeVar("_Tree")
-_Step = TypeVar("_Step", bound=Callable)
+_Result = TypeVar("_Result")
 _KEEP_BARRIERS = {"xla_disable_hlo_passes": "cse_barrier_expander"}
 _barriers_kept = ContextVar("barriers_kept", default=False)
 
@@ -36,14 +37,14 @@ def finished(arrays: _Tree) -> _Tree:
     return jax.lax.platform_dependent(arrays, cpu=branch, default=lambda tree: tree)
 
 
-def program(**options: Any) -> Callable[[_Step], _Step]:
+def program(**options: Any) -> Callable[[Callable[..., _Result]], Callable[..., _Result]]:
     """`jax.jit` for a step that Python calls, in which `finished` neither branches nor copies.
 
     Only an outermost program can tell the compiler to keep its barriers, so under a
     transformation, and on an accelerator, this is a plain `jax.jit`.
     """
 
-    def decorate(step: _Step) -> _Step:
+    def decorate(step: Callable[..., _Result]) -> Callable[..., _Result]:
         @wraps(step)
         def with_barriers(*arguments: Any, **named: Any) -> Any:
             token = _barriers_kept.set(True)
@@ -61,6 +62,6 @@ def program(**options: Any) -> Callable[[_Step], _Step]:
             traced = any(isinstance(leaf, jax.core.Tracer) for leaf in leaves)
             return (outermost if on_cpu() and not traced else plain)(*arguments, **named)
 
-        return call  # type: ignore[return-value]
+        return call
 
     return decorate

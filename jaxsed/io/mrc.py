@@ -4,6 +4,7 @@ Headers in the wild lack the MAP mark or the machine stamp, give a voxel size of
 stack a volume. All of that is accepted. A size that the file cannot hold is not.
 """
 
+import io
 import os
 import warnings
 from collections.abc import Iterable
@@ -46,7 +47,7 @@ class MrcFile:
         starts = np.flatnonzero(np.diff(wanted, prepend=-2) != 1).tolist()
         raw, step = found.reshape(-1).view(np.uint8).data, found[:1].nbytes
         try:
-            with self.path.open("rb", buffering=16) as file:  # a buffer would only copy twice
+            with io.BufferedReader(io.FileIO(self.path), 16) as file:  # a larger one copies twice
                 for start, stop in zip(starts, [*starts[1:], len(wanted)], strict=False):
                     file.seek(self.offset + int(wanted[start]) * step)
                     run = raw[start * step : stop * step]
