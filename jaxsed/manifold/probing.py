@@ -32,7 +32,7 @@ def _batches(data: Tiling, queries: Tiling) -> Iterator[tuple[Tiles, NDArray]]:
     slots, features = data.tiles.bias.size, data.tiles.centers.shape[1]
     size = int(np.clip(min(2**30 // slots, 2**19 // features), 16, 1024))
     # Each batch reads all the centres, so a CPU takes more at once when they outgrow its cache.
-    size = (16 if slots <= 2**19 else 128) if on_cpu() else size
+    size = (16 if slots <= 2**19 else 48) if on_cpu() else size
     size = shrunk(size) * device_count() if queries.members.shape[1] == TILE else 1
     blocks = in_blocks(np.arange(len(queries.members), dtype=np.int32), size)
     for index, chosen in enumerate(blocks):

@@ -59,7 +59,8 @@ def sparse_rows(matrix: csr_array, rows: int | None = None) -> SparseRows:
     counts = np.maximum(-(-(lengths - slabs * width) // _PIECE), 0)
     owners = np.repeat(np.arange(len(lengths), dtype=np.int32), counts)
     ranks = np.arange(len(owners)) - (np.cumsum(counts) - counts)[owners]
-    size = whole_blocks(bucket(len(owners), max(len(first) // 4, 1)), devices)
+    size = bucket(len(owners), max(len(first) // 4, 1))
+    size = whole_blocks(size if size < 2**18 else fine_bucket(len(owners) + 1, 1024), devices)
     spans = pad(first[owners] + slabs * width + _PIECE * ranks, size), pad(end[owners], size)
     rest = [pad(owners, size), *_entries(matrix, *spans, _PIECE)]
     made = SparseRows(*main, *map(moved, rest))

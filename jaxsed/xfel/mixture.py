@@ -82,7 +82,7 @@ class Mixture:
     @property
     def evidence(self) -> float:
         """The mean log-likelihood of a frame, over that of the baseline."""
-        return float(np.mean(logsumexp(self.scores, 0, self.weights.mean(1)[:, None])))
+        return float(np.asarray(logsumexp(self.scores, 0, self.weights.mean(1)[:, None])).mean())
 
     def grid(self, finer: int = 1) -> NDArray:
         """Turned at random each time, so that no volume learns it."""

@@ -87,8 +87,9 @@ class Stretch:
             "gtol": 1e-12,
             "x_scale": "jac",
             "max_nfev": 80,
+            "jac": jacobian,
         }
-        return least_squares(residuals, start, jacobian, (low, high), **options).x
+        return least_squares(residuals, start, bounds=(low, high), **options).x
 
     def _next_peak(self, p: NDArray) -> list[float]:
         residual = self._signal - _model(p).signal(self._at)
