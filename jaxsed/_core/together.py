@@ -17,6 +17,7 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
+from jaxsed._core.blocking import on_cpu
 from jaxsed._core.shrinking import out_of_memory
 
 _P = ParamSpec("_P")
@@ -94,6 +95,8 @@ class Team:
             if len(group) > 1:
                 padded = [call.arguments for call in (group * self.size)[: self.size]]
                 results = _outside(merged(group[0].function), padded)
+                if on_cpu():  # two programs that batch LAPACK calls can hang its thread pool
+                    jax.block_until_ready(results)
                 answers = [[result] for result in results]
                 self.merged_calls += len(group)
         except Exception as error:

@@ -14,6 +14,7 @@ from jaxtyping import Array, Float
 from numpy.polynomial.legendre import leggauss
 from numpy.typing import NDArray
 
+from jaxsed._core.blocking import on_cpu
 from jaxsed._core.polynomials import lagrange_basis, traced_lagrange_basis
 from jaxsed.kernels.lamm import potentials
 from jaxsed.kernels.lamm.species import Instant, Species
@@ -112,7 +113,11 @@ def _solve_strengths(species: Species, past: _History) -> Float[Array, "species 
     size = 2 * len(_PHASES)
     own = (own * _per_wall(1.0, pile_up)).reshape(size, -1).T[..., None]
     system = matrix.reshape(-1, size, size) / own + jnp.eye(size)
-    strengths = jnp.linalg.solve(system, missing.reshape(size, -1).T[..., None] / own)
+    systems = system, missing.reshape(size, -1).T[..., None] / own
+    # A batch for LAPACK waits on the CPU's thread pool from within it, so two at once can hang.
+    strengths = jax.lax.map(
+        lambda one: jnp.linalg.solve(*one), systems, batch_size=None if on_cpu() else len(system)
+    )
     return strengths.reshape(-1, 2, len(_PHASES))
 
 
