@@ -16,7 +16,7 @@ from timing import median, reported_seconds, timed, warm
 
 from jaxsed.kernels import diffusion_cm2_s, lamm_profiles, water
 
-Case = dict[str, Any]
+type Case = dict[str, Any]
 
 
 def case(s: np.ndarray, *, rpm: float, meniscus: float, times: np.ndarray, radii: int) -> Case:

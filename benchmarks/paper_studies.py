@@ -11,7 +11,7 @@ from typing import Any
 from jaxsed import se, sv
 from jaxsed.sv import GaussianPrior
 
-Fits = dict[str, Any]
+type Fits = dict[str, Any]
 
 _COLUMN = {"meniscus": 6.2, "bottom": 7.2}
 _run = partial(sv.simulate, **_COLUMN, scans=50, radial_step=0.001, ideal=True)

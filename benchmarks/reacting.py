@@ -16,7 +16,7 @@ from timing import median, timed, warm
 
 from jaxsed.kernels import molar_mass_kda, reacting_cells, reacting_profiles, water
 
-Case = dict[str, Any]
+type Case = dict[str, Any]
 TARGET = 1e-4
 LADDER = [round(64 * 2 ** (step / 4)) for step in range(25)]
 

@@ -9,11 +9,9 @@ import tempfile
 import time
 from collections.abc import Callable, Iterable
 from pathlib import Path
-from typing import NamedTuple, TypeVar
+from typing import NamedTuple
 
 import jax
-
-_Result = TypeVar("_Result")
 
 
 class Seconds(NamedTuple):
@@ -24,7 +22,7 @@ class Seconds(NamedTuple):
         return f"{self.cpu:.3f} s CPU, {self.wall:.3f} s wall"
 
 
-def timed(function: Callable[[], _Result]) -> tuple[_Result, Seconds]:
+def timed[Result](function: Callable[[], Result]) -> tuple[Result, Seconds]:
     """Call once, and wait for any arrays that JAX is still computing."""
     cpu, wall = time.process_time(), time.perf_counter()
     result = jax.block_until_ready(function())

@@ -21,7 +21,7 @@ from timing import public_data
 import jaxsed
 from jaxsed.io.tables import data_frame
 
-Check = Callable[[Any], str]  # of the loaded result
+type Check = Callable[[Any], str]  # of the loaded result
 
 
 class Work(NamedTuple):

@@ -15,8 +15,6 @@ from jaxsed import kernels, solvers
 PUBLIC = {name: getattr(module, name) for module in (kernels, solvers) for name in module.__all__}
 # Compiling is nearly all of this test's time, and its arrays are tiny.
 QUICK = {"xla_backend_optimization_level": 0}
-if jax.__version_info__ < (0, 11):
-    QUICK["xla_cpu_use_fusion_emitters"] = False
 
 
 def test_every_public_function_is_covered_or_listed_in_the_docs():

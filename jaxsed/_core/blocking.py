@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from typing import TypeVar
 
 import jax
 import jax.numpy as jnp
@@ -10,9 +9,6 @@ import numpy as np
 from numpy.typing import NDArray
 
 from jaxsed._core.shrinking import shrunk
-
-_In = TypeVar("_In")
-_Out = TypeVar("_Out")
 
 
 def on_cpu() -> bool:
@@ -76,7 +72,7 @@ def fine_bucket(size: int, large: int) -> int:
     return bucket(size, 16) if size < large else whole_blocks(size, 2 ** (size.bit_length() - 5))
 
 
-def map_in_blocks(function: Callable[[_In], _Out], items: _In) -> _Out:
+def map_in_blocks[In, Out](function: Callable[[In], Out], items: In) -> Out:
     """Apply a batched function along the leading axis, in blocks that fit a CPU's cache."""
     count = len(jax.tree.leaves(items)[0])
     blocks = -(-count // shrunk(20 if on_cpu() else 2048))

@@ -25,7 +25,7 @@ def has_gpu_plugin() -> bool:
 def why_no_gpu() -> str:
     """The likeliest cause, with its remedy."""
     if not has_gpu_plugin():
-        return "JAX's CUDA plug-in is not installed. Install it with: pip install 'jax[cuda12]'"
+        return "JAX's CUDA plug-in is not installed. Install it with: pip install 'jax[cuda13]'"
     for name in ("JAX_PLATFORMS", "CUDA_VISIBLE_DEVICES"):
         if name in os.environ:
             return f"{name} is set to {os.environ[name]!r}. Check it, and that nvidia-smi works."

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from contextvars import ContextVar
 from functools import wraps
-from typing import Any, TypeVar
+from typing import Any
 
 import jax
 import jax.core
@@ -11,13 +11,11 @@ import jax.numpy as jnp
 
 from jaxsed._core.blocking import on_cpu
 
-_Tree = TypeVar("_Tree")
-_Result = TypeVar("_Result")
 _KEEP_BARRIERS = {"xla_disable_hlo_passes": "cse_barrier_expander"}
 _barriers_kept = ContextVar("barriers_kept", default=False)
 
 
-def finished(arrays: _Tree) -> _Tree:
+def finished[Tree](arrays: Tree) -> Tree:
     """The same arrays, written to memory before anything uses them.
 
     Fused with their neighbours, gathers, transposes and concatenations cost a CPU ten times as
@@ -28,7 +26,7 @@ def finished(arrays: _Tree) -> _Tree:
     if _barriers_kept.get():
         return jax.lax.optimization_barrier(arrays)
 
-    def branch(tree: _Tree) -> _Tree:
+    def branch(tree: Tree) -> Tree:
         probe = next(leaf for leaf in jax.tree.leaves(tree)).ravel()[0]
         return jax.lax.cond(
             probe == probe, lambda t: t, lambda t: jax.tree.map(jnp.negative, t), tree
@@ -37,14 +35,14 @@ def finished(arrays: _Tree) -> _Tree:
     return jax.lax.platform_dependent(arrays, cpu=branch, default=lambda tree: tree)
 
 
-def program(**options: Any) -> Callable[[Callable[..., _Result]], Callable[..., _Result]]:
+def program[Result](**options: Any) -> Callable[[Callable[..., Result]], Callable[..., Result]]:
     """`jax.jit` for a step that Python calls, in which `finished` neither branches nor copies.
 
     Only an outermost program can tell the compiler to keep its barriers, so under a
     transformation, and on an accelerator, this is a plain `jax.jit`.
     """
 
-    def decorate(step: Callable[..., _Result]) -> Callable[..., _Result]:
+    def decorate(step: Callable[..., Result]) -> Callable[..., Result]:
         @wraps(step)
         def with_barriers(*arguments: Any, **named: Any) -> Any:
             token = _barriers_kept.set(True)

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 
 #: Called with one short line after each step.
-Progress = Callable[[str], None]
+type Progress = Callable[[str], None]
 
 
 def silent(_: str) -> None:

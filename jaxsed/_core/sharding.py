@@ -2,16 +2,13 @@
 
 import functools
 from collections.abc import Callable
-from typing import Any, TypeVar
+from typing import Any
 
 import jax
 import numpy as np
 from jax.sharding import Mesh, NamedSharding, PartitionSpec
 
 from jaxsed._core.blocking import pad, whole_blocks
-
-_Function = TypeVar("_Function", bound=Callable[..., Any])
-_Tree = TypeVar("_Tree")
 
 #: An array's leading axis cut among the devices; and a copy on each.
 SPLIT, COPIED = PartitionSpec("device"), PartitionSpec()
@@ -30,7 +27,7 @@ def mesh() -> Mesh:
     return Mesh(np.array(_devices()), ("device",))
 
 
-def placed(tree: _Tree, specs: Any = COPIED) -> _Tree:
+def placed[Tree](tree: Tree, specs: Any = COPIED) -> Tree:
     """Moved to the devices once, for many calls. ``specs`` is one, or one for each array."""
     if device_count() == 1:
         return jax.device_put(tree)
@@ -52,7 +49,7 @@ def sharded(
     return jax.jit(each)
 
 
-def spread(function: _Function, *split: int) -> _Function:
+def spread[Function: Callable[..., Any]](function: Function, *split: int) -> Function:
     """A function of independent items, whose items are shared out by ``shard_map``.
 
     The items lie along the leading axis of every result, and of the arguments at the places

@@ -6,12 +6,9 @@ import gc
 import sys
 from collections.abc import Callable
 from contextvars import ContextVar
-from typing import Any, ParamSpec, TypeVar
+from typing import Any
 
 from jaxsed._core.errors import InputError
-
-_P = ParamSpec("_P")
-_Out = TypeVar("_Out")
 
 _MOST_HALVINGS = 4
 #: None outside an analysis. Each thread has its own, so one job cannot upset another's blocks.
@@ -45,11 +42,11 @@ def _noted(result: Any, halvings: int) -> Any:
     return dataclasses.replace(made, warnings=[*made.warnings, note])
 
 
-def shrinking(analysis: Callable[_P, _Out]) -> Callable[_P, _Out]:
+def shrinking[**P, Out](analysis: Callable[P, Out]) -> Callable[P, Out]:
     """Start an analysis again, with blocks of half the size, whenever device memory runs out."""
 
     @functools.wraps(analysis)
-    def persist(*arguments: _P.args, **options: _P.kwargs) -> _Out:
+    def persist(*arguments: P.args, **options: P.kwargs) -> Out:
         if _halvings.get() is not None:
             return analysis(*arguments, **options)
         cause = ""

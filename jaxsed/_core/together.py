@@ -11,7 +11,7 @@ from collections.abc import Callable, Hashable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass
-from typing import Any, ParamSpec, TypeVar
+from typing import Any
 
 import jax
 import jax.numpy as jnp
@@ -19,9 +19,6 @@ import numpy as np
 
 from jaxsed._core.blocking import on_cpu
 from jaxsed._core.shrinking import out_of_memory
-
-_P = ParamSpec("_P")
-_Out = TypeVar("_Out")
 
 
 @functools.cache
@@ -113,7 +110,7 @@ class Team:
 _team: ContextVar[Team | None] = ContextVar("team", default=None)
 
 
-def _outside(function: Callable[..., _Out], *arguments: Any) -> _Out:
+def _outside[Out](function: Callable[..., Out], *arguments: Any) -> Out:
     """Tracing may pass through other shared functions, which must not wait for the team."""
     token = _team.set(None)
     try:
@@ -122,11 +119,11 @@ def _outside(function: Callable[..., _Out], *arguments: Any) -> _Out:
         _team.reset(token)
 
 
-def shared(function: Callable[_P, _Out]) -> Callable[_P, _Out]:
+def shared[**P, Out](function: Callable[P, Out]) -> Callable[P, Out]:
     """The same function of arrays. In a `Team`, its calls are merged with those of the others."""
 
     @functools.wraps(function, updated=())
-    def call(*arguments: _P.args, **options: _P.kwargs) -> _Out:
+    def call(*arguments: P.args, **options: P.kwargs) -> Out:
         team = _team.get()
         answer = team.answer(_Call(function, (arguments, options))) if team else []
         return answer[0] if answer else function(*arguments, **options)

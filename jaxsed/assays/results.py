@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from jaxsed.io.result import Result
 from jaxsed.io.tables import Table, format_rows
 
-Row = dict[str, Any]
+type Row = dict[str, Any]
 
 
 def _csv(**tables: list[Row]) -> dict[str, str]:

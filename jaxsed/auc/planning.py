@@ -33,7 +33,7 @@ class Forecast(NamedTuple):
 
 
 #: From the logarithms of a design's variables to the gradient of each log error, and the forecast.
-Evaluate = Callable[[NDArray], tuple[Any, Forecast]]
+type Evaluate = Callable[[NDArray], tuple[Any, Forecast]]
 
 
 def with_gradient(forecast: Callable[[Array, Any], Forecast]) -> Callable[..., Any]:

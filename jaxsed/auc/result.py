@@ -14,7 +14,7 @@ if TYPE_CHECKING:
     from pandas import DataFrame
 
 #: A peak or a range. What has no meaning is None.
-Row = dict[str, Any]
+type Row = dict[str, Any]
 
 
 def peaks_as_prior(

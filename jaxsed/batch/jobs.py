@@ -19,7 +19,7 @@ from jaxsed.io.checksums import checksum
 from jaxsed.io.text import read_text
 
 #: A TOML file; or what it would hold; or the list of its jobs alone.
-Source = str | os.PathLike | Mapping[str, Any] | Iterable[Mapping[str, Any]]
+type Source = str | os.PathLike | Mapping[str, Any] | Iterable[Mapping[str, Any]]
 
 MOST_JOBS = 100_000
 _MOST_BYTES, _MOST_SHOWN = 16 * 2**20, 20

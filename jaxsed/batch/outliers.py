@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-Row = dict[str, Any]
+type Row = dict[str, Any]
 
 FEWEST = 5
 #: Robust standard deviations. A few values estimate one badly, so small groups get more.

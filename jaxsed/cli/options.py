@@ -3,13 +3,12 @@
 import dataclasses
 import inspect
 from collections.abc import Callable
-from typing import Annotated, Any, TypeVar
+from typing import Annotated, Any
 
 import typer
 
 from jaxsed.settings.fields import Settings, flag_name
 
-_Command = TypeVar("_Command", bound=Callable[..., None])
 #: Keeps a setting's parameter apart from an input of the same name.
 _PREFIX = "option_"
 
@@ -33,10 +32,12 @@ def option(field: dataclasses.Field) -> inspect.Parameter:
     return keyword(_PREFIX + field.name, Annotated[kind | None, flag], None)
 
 
-def with_options(settings: type[Settings]) -> Callable[[_Command], _Command]:
+def with_options[Command: Callable[..., None]](
+    settings: type[Settings],
+) -> Callable[[Command], Command]:
     """Expand a command's ``**options`` into the fields of this class."""
 
-    def decorate(command: _Command) -> _Command:
+    def decorate(command: Command) -> Command:
         own = list(inspect.signature(command).parameters.values())[:-1]
         own += map(option, dataclasses.fields(settings))
         vars(command)["__signature__"] = inspect.Signature(own)

@@ -8,7 +8,7 @@ from jaxsed._core.errors import InputError
 from jaxsed.io.particles import Particles, read_particles
 from jaxsed.settings.cryoem import ParticleChoice
 
-Source = str | os.PathLike | Particles
+type Source = str | os.PathLike | Particles
 
 
 def read(path: str | os.PathLike, **options: Any) -> Particles:

@@ -12,7 +12,7 @@ from jaxsed.assays.series import listed
 from jaxsed.io.exports.melts import well_key
 
 #: Runs an assay on the file with these options.
-Analyse = Callable[..., Any]
+type Analyse = Callable[..., Any]
 
 #: What the paper gives a sample that has no transition.
 _NO_TRANSITION = {"tm": 0.0, "tw": 0.0, "r30": 2.0, "rmt": 1.0}

@@ -8,7 +8,7 @@ from jaxsed.crystal import trees
 from jaxsed.io.result import Result
 from jaxsed.io.tables import format_rows
 
-Row = dict[str, Any]
+type Row = dict[str, Any]
 
 
 def _table(rows: list[Row]) -> str:

@@ -16,9 +16,9 @@ from jaxsed._core.errors import InputError
 from jaxsed.io.samples.variables import shown, variable
 from jaxsed.io.text import decode, read_bytes
 
-Node = dict[str, Any]
+type Node = dict[str, Any]
 #: For each variable that is known, the least and the most that it could be.
-Bounds = Mapping[str, tuple[float, float]]
+type Bounds = Mapping[str, tuple[float, float]]
 
 FILE_NAME = "tree.json"
 SIDES = ("below", "above")

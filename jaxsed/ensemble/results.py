@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from jaxsed.io.result import Result
 from jaxsed.io.tables import Table, by_column
 
-Row = dict[str, Any]
+type Row = dict[str, Any]
 
 
 @dataclass(frozen=True, kw_only=True, repr=False, eq=False)

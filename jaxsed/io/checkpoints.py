@@ -12,7 +12,7 @@ from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, suppress
 from contextvars import ContextVar
 from pathlib import Path
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -20,8 +20,6 @@ import jaxsed
 from jaxsed._core.errors import InputError
 from jaxsed._core.progress import Progress, silent
 from jaxsed.io.folder import MANIFEST, add_files, read_manifest, unfinished, writing
-
-_Stage = TypeVar("_Stage", bound=tuple)
 
 LONG_S = 20.0
 _FILE_NAME = re.compile(r"[a-z]+-[0-9a-f]{32}\.npz")
@@ -76,7 +74,7 @@ def _file_name(name: str, inputs: Iterable[Any]) -> str:
     return f"{name}-{key.hexdigest()[:32]}.npz"
 
 
-def _load(file: Path, kind: Callable[..., _Stage]) -> _Stage | None:
+def _load[Stage: tuple](file: Path, kind: Callable[..., Stage]) -> Stage | None:
     """None if it is absent or damaged, which the archive's own checksums show."""
     try:
         with file.open("rb") as stream, np.load(stream, allow_pickle=False) as saved:
@@ -85,12 +83,12 @@ def _load(file: Path, kind: Callable[..., _Stage]) -> _Stage | None:
         return None
 
 
-def stage(
+def stage[Stage: tuple](
     name: str,
-    kind: Callable[..., _Stage],
+    kind: Callable[..., Stage],
     inputs: Callable[[], Iterable[Any]],
-    compute: Callable[[], _Stage],
-) -> _Stage:
+    compute: Callable[[], Stage],
+) -> Stage:
     """``compute()``, which gives a named tuple of this ``kind``, of arrays and numbers.
 
     ``inputs`` gives the arrays and values that decide it. They are summed only when there is a

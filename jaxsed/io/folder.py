@@ -20,7 +20,7 @@ _LITTER = {".DS_Store", "Thumbs.db", "desktop.ini"}
 _PART = ".jaxsed-part-"
 
 #: A file's bytes or, for one too large to hold twice, a function that writes them.
-Content = bytes | Callable[[BinaryIO], object]
+type Content = bytes | Callable[[BinaryIO], object]
 
 
 def _write(folder: Path, content: Content) -> Path:

@@ -5,15 +5,12 @@ import statistics
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
-from typing import TypeVar
 
 from jaxsed.io.listing import Listed
 from jaxsed.io.scans import Scan, Scans, counted
 
 #: Even a 1 mm column takes about this long.
 EARLIEST_EQUILIBRIUM_S = 4 * 3600
-
-_Item = TypeVar("_Item")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -107,9 +104,9 @@ def _in_order(scans: list[Listed]) -> list[Listed]:
     ]
 
 
-def _cluster(
-    scans: list[_Item], field: str, value: Callable[[_Item], float]
-) -> list[tuple[float, list[_Item]]]:
+def _cluster[Item](
+    scans: list[Item], field: str, value: Callable[[Item], float]
+) -> list[tuple[float, list[Item]]]:
     """Gathers scans around the commonest values, so that a slow drift cannot chain two settings."""
     centres: list[float] = []
     centre_of = {}

@@ -12,8 +12,8 @@ from typing import IO, Any
 from jaxsed._core.errors import InputError
 from jaxsed.io.text import DAMAGE, open_zip, opened, read_bytes, reading
 
-Source = str | os.PathLike | Iterable[str | os.PathLike]
-Wanted = Callable[[str], bool]
+type Source = str | os.PathLike | Iterable[str | os.PathLike]
+type Wanted = Callable[[str], bool]
 
 MAX_FILES = 100_000
 MAX_FILE_BYTES = 64 * 2**20

@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 if TYPE_CHECKING:
     from pandas import DataFrame
 
-Table = dict[str, NDArray]
+type Table = dict[str, NDArray]
 #: Where a spreadsheet may see a formula start. In some locales it splits cells at semicolons.
 _FORMULA = re.compile(r"^(?=\s*[=+@-])|(?<=[;\t])(?=[=+@-])")
 

@@ -19,7 +19,7 @@ _LIBRARIES = ("importlib", "_frozen_importlib", "zipimport", "linecache", "platf
 _LIBRARIES += ("jax", "matplotlib", "threadpoolctl", "joblib", "sysconfig", "zoneinfo", "tempfile")
 _PACKAGE = Path(__file__).parents[1]
 
-Stamp = tuple[int, int, int, int]
+type Stamp = tuple[int, int, int, int]
 
 
 class Seen(NamedTuple):

@@ -17,7 +17,7 @@ MOST_CELLS, MOST_UNPACKED = 20_000_000, 2**29
 _DIMENSION = re.compile(rb'dimension ref="\w+:([A-Z]{1,4})(\d{1,12})"')
 _FILLED = re.compile(rb' r="([A-Z]{1,8})(\d{1,12})"[^<>]{0,200}(?<!/)>')
 
-Rows = Sequence[Sequence[Any]]
+type Rows = Sequence[Sequence[Any]]
 
 
 @contextmanager

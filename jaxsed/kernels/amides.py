@@ -3,7 +3,7 @@
 import jax.numpy as jnp
 from jaxtyping import Array, Float
 
-Points = Float[Array, "*batch 3"]
+type Points = Float[Array, "*batch 3"]
 
 
 def _unit(vectors: Points) -> Points:

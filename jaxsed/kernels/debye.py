@@ -8,7 +8,7 @@ sum has a gradient. Lengths are in angstroms, and q = 4 pi sin(theta) / waveleng
 """
 
 from functools import partial
-from typing import Any, TypeVar
+from typing import Any
 
 import jax
 import jax.numpy as jnp
@@ -36,7 +36,6 @@ _TILE = 1536
 #: Rows of weights in one pass. More would not fit a vector register.
 _CHANNELS = 4
 _HIGHEST = lax.Precision.HIGHEST
-_Values = TypeVar("_Values", Array, np.ndarray)
 
 
 def _pair_sums(xyz: Array, weights: Array, bins: int) -> Array:
@@ -129,7 +128,7 @@ def debye_transform(
     return (sums[..., :1] + apart) * jnp.exp(-FALLOFF * q**2)
 
 
-def solvent_factor(q: _Values, c1: Any, mean_radius: Any) -> _Values:
+def solvent_factor[Values: (Array, np.ndarray)](q: Values, c1: Any, mean_radius: Any) -> Values:
     """G(q), by which the displaced solvent changes when the atoms' radii grow by a factor c1.
 
     NumPy arguments give a NumPy result.
@@ -137,7 +136,7 @@ def solvent_factor(q: _Values, c1: Any, mean_radius: Any) -> _Values:
     return c1**3 * np.e ** (-(mean_radius**2) * (c1**2 - 1) * q**2 / (4 * np.pi))
 
 
-def combine_partials(partials: _Values, factor: Any, c2: Any) -> _Values:
+def combine_partials[Values: (Array, np.ndarray)](partials: Values, factor: Any, c2: Any) -> Values:
     """The intensity from `partial_profiles`, a `solvent_factor` and the hydration c2."""
     vacuum, solvent, both, water, with_vacuum, with_solvent = (
         partials[..., k, :] for k in range(6)

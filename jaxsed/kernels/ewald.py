@@ -14,10 +14,10 @@ from jaxtyping import Array, Float, Inexact
 from jaxsed._core.fusion import finished
 from jaxsed.kernels.rotations import compose, vector_to_matrix
 
-Volume = Float[Array, "side side side"]
-Poses = Float[Array, "*batch 3 3"]
-Pixels = Float[Array, "pixel 3"]
-Frames = Float[Array, "*batch pixel"]
+type Volume = Float[Array, "side side side"]
+type Poses = Float[Array, "*batch 3 3"]
+type Pixels = Float[Array, "pixel 3"]
+type Frames = Float[Array, "*batch pixel"]
 
 
 def slice_coordinates(poses: Poses, q: Pixels) -> list[Frames]:

@@ -17,7 +17,7 @@ from jaxtyping import Array, Float, Inexact
 
 Volume = Inexact[Array, "a b c *channel"]
 Cells = Inexact[Array, "a+1 b+1 c+1 8 *channel"]
-Points = Float[Array, "*shape 3"]
+type Points = Float[Array, "*shape 3"]
 Values = Inexact[Array, "..."]  # the axes of the points, then the channels
 
 _CORNERS = list(itertools.product((0, 1), repeat=3))

@@ -12,8 +12,8 @@ from jaxtyping import Array, Float
 from jaxsed.kernels import gridding
 from jaxsed.kernels.projection import OVERSAMPLING, padded, slice_points, unpadded
 
-Grid = Float[Array, "wide wide half channel"]
-Maps = Float[Array, "map size size size"]
+type Grid = Float[Array, "wide wide half channel"]
+type Maps = Float[Array, "map size size size"]
 
 
 def grid_shape(size: int) -> tuple[int, int, int]:

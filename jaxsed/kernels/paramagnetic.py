@@ -14,7 +14,7 @@ from jaxsed.kernels.rdc import tensor_basis, tensor_components
 _NITROXIDE_A6_S2 = 1.23e16  # for a proton and an electron spin of 1/2
 _STEPS = 60
 
-Scalar = Float[Array, ""] | float
+type Scalar = Float[Array, ""] | float
 
 
 class MetalFit(NamedTuple):

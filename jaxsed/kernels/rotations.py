@@ -8,8 +8,8 @@ import math
 import jax.numpy as jnp
 from jaxtyping import Array, Float
 
-Quaternions = Float[Array, "*shape 4"]
-Matrices = Float[Array, "*shape 3 3"]
+type Quaternions = Float[Array, "*shape 4"]
+type Matrices = Float[Array, "*shape 3 3"]
 
 
 def _stack(rows: list[list[Array]]) -> Array:

@@ -19,7 +19,7 @@ from jaxsed.kernels import rotations
 from jaxsed.kernels.half_spectra import Grid, to_grid
 from jaxsed.kernels.projection import OVERSAMPLING, shift_phases
 
-Images = Float[Array, "image 2 pixel"]
+type Images = Float[Array, "image 2 pixel"]
 #: The standard deviations allowed to an image's contrast, its three angles (radians) and its two
 #: shifts (fractions of the box). They matter only to images with next to no signal.
 NUISANCE_WIDTHS = (1.0, 0.1, 0.1, 0.1, 0.02, 0.02)

@@ -18,9 +18,9 @@ from jaxsed.solvers.neighbors import Tiles
 WIDE = 256  # queries in a `scattered` tile
 _MOST_SCREENED = 2**14  # tiles, whose pairs then take 256 MiB
 #: Squared distances and rows [query, k], in the queries' own order. A missing row is -1.
-Found = tuple[NDArray, NDArray]
+type Found = tuple[NDArray, NDArray]
 #: From a batch of query tiles and their members: the tiles to search, and how many of them count.
-Plan = Callable[[Tiles, NDArray], tuple[jax.Array | NDArray, NDArray]]
+type Plan = Callable[[Tiles, NDArray], tuple[jax.Array | NDArray, NDArray]]
 
 _top_k = jax.jit(lambda squared, width: jax.lax.top_k(-squared, width), static_argnums=1)
 _select = jax.jit(lambda tiles, chosen: jax.tree.map(lambda part: part[chosen], tiles))

@@ -8,7 +8,7 @@ if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 #: By name, what draws each plot of a result on given axes. The main one comes first.
-Panels = Mapping[str, Callable[["Axes"], object]]
+type Panels = Mapping[str, Callable[["Axes"], object]]
 
 
 class Words(NamedTuple):

@@ -12,7 +12,7 @@ from typing import Any
 
 from jaxsed._core.errors import InputError
 
-Check = Callable[[Any], Any]
+type Check = Callable[[Any], Any]
 
 
 def option(default: Any, check: Check, metavar: str, help: str, *, repeats: bool = False) -> Any:

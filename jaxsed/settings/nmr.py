@@ -4,7 +4,7 @@ import dataclasses
 import os
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, NamedTuple
 
 from jaxsed.settings.fields import (
     Check,
@@ -191,7 +191,6 @@ class ShiftComparison(Settings):
     nitrogen_weight: float = option(0.2, number(0, 1), "W", "Factor on the 15N differences.")
 
 
-_Part = TypeVar("_Part", bound=Settings)
 _PARTS: dict[type[Settings], str] = {RdcPool: "rdc", PcsPool: "pcs", PrePool: "pre"}
 
 
@@ -241,7 +240,7 @@ class NmrPrediction(_Fields):
                 object.__setattr__(self, name, [value])  # one range or place, not several values
         super().__post_init__()
 
-    def part(self, kind: type[_Part], path: str | os.PathLike) -> _Part:
+    def part[Part: Settings](self, kind: type[Part], path: str | os.PathLike) -> Part:
         """The settings of one data file. A value given for that file beats one for all."""
         file, chosen = Path(path), {}
         for field in dataclasses.fields(kind):

@@ -27,7 +27,7 @@ _MODES = 48
 _MOST_BLOCKS = 16
 
 #: Model values for one tile of scans, in blocks of species.
-Profiles = Sequence[Float[Array, "species scan node"]]
+type Profiles = Sequence[Float[Array, "species scan node"]]
 
 
 class _Tile(NamedTuple):

@@ -3,7 +3,7 @@
 import dataclasses
 import os
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -16,8 +16,6 @@ from jaxsed.io.result import Result
 from jaxsed.settings.fields import Settings
 from jaxsed.settings.xfel import Reading
 from jaxsed.xfel.truth import SimulateResult
-
-_Settings = TypeVar("_Settings", bound=Settings)
 
 
 def read(source: Any, **options: Any) -> Photons:
@@ -37,9 +35,9 @@ def read(source: Any, **options: Any) -> Photons:
     return open_photons(source, Reading(**options), detector)
 
 
-def prepare(
-    source: Any, kind: type[_Settings], options: dict[str, Any]
-) -> tuple[Photons, _Settings]:
+def prepare[Kind: Settings](
+    source: Any, kind: type[Kind], options: dict[str, Any]
+) -> tuple[Photons, Kind]:
     """The frames and an analysis's settings, from the options of both."""
     reading = {field.name for field in dataclasses.fields(Reading)}
     settings = kind(**{name: v for name, v in options.items() if name not in reading})

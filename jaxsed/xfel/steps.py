@@ -17,10 +17,10 @@ from jaxsed._core.fusion import finished
 from jaxsed.kernels import ewald, gridding, rotations
 from jaxsed.kernels.ewald import Volume
 
-Counts = Float[Array, "frame cell"]
-Poses = Float[Array, "frame 3 3"]
+type Counts = Float[Array, "frame cell"]
+type Poses = Float[Array, "frame 3 3"]
 #: Photons seen, and photons expected of a contrast of 1, in each voxel.
-Sums = Float[Array, "side side side 2"]
+type Sums = Float[Array, "side side side 2"]
 
 #: The grid of rotations is read in runs of this length.
 RUN = 64

@@ -19,7 +19,7 @@ _SPIKE = 0.12
 #: What comes in this first share of a run is the injection itself.
 _INJECTION = 0.03
 
-Window = tuple[float, float]
+type Window = tuple[float, float]
 
 
 class Peak(NamedTuple):

@@ -8,7 +8,7 @@ from jaxsed._core.errors import InputError
 from jaxsed.assays.series import listed
 from jaxsed.io.exports.melts import well_key
 
-Row = dict[str, Any]
+type Row = dict[str, Any]
 
 
 def is_called(curve: Row, name: str) -> bool:

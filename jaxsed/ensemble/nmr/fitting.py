@@ -27,7 +27,7 @@ from jaxsed.kernels.paramagnetic import intensity_ratios
 from jaxsed.kernels.steric import NH_DIPOLAR_HZ
 from jaxsed.settings.nmr import PcsFit, PreData, RdcFit, RdcPredict
 
-File = str | os.PathLike
+type File = str | os.PathLike
 _POOR_CONDITION = 30
 _FEW = 15  # couplings; any five fit exactly, so Q says little below this
 

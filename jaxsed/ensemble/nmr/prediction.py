@@ -17,7 +17,7 @@ from jaxsed.io.nmr.rows import Measurements, Row, listed
 from jaxsed.io.observations import Observations
 from jaxsed.settings.nmr import NmrPrediction, PcsPool, PrePool, RdcPool
 
-Prediction = tuple[Observations, dict[str, Any]]
+type Prediction = tuple[Observations, dict[str, Any]]
 
 
 def _about(data: Measurements, rows: list[Row], *others: Measurements) -> dict[str, Any]:

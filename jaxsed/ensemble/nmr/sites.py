@@ -18,8 +18,8 @@ from jaxsed.settings.places import Place
 
 #: The three atoms from which `kernels.amide_hydrogens` places a nucleus: C, N and CA for a proton
 #: that is built, and one atom three times for any other.
-Anchors = tuple[int, int, int]
-Residue = tuple[str, int, str]  # chain, number and insertion code
+type Anchors = tuple[int, int, int]
+type Residue = tuple[str, int, str]  # chain, number and insertion code
 
 _PEPTIDE_A = 2.0  # a longer C-N distance is a gap in the chain
 _BACKBONE = {"N", "H", "CA", "HA", "C", "O"}

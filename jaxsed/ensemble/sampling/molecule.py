@@ -12,9 +12,9 @@ from jaxsed._core.errors import InputError
 from jaxsed.io.atoms import Atoms
 from jaxsed.io.structures.naming import STANDARD, atom_label, parent, standard_atom
 
-Bond = tuple[int, int]
+type Bond = tuple[int, int]
 #: A residue's atoms, by their standard names.
-Residue = dict[str, int]
+type Residue = dict[str, int]
 
 _RADII = {"C": 0.76, "N": 0.71, "O": 0.66, "S": 1.05, "P": 1.07, "Se": 1.2, "F": 0.57, "B": 0.84}
 _RADII |= {"Cl": 1.02, "Br": 1.2, "I": 1.39}

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from jaxsed._core.errors import InputError
 from jaxsed.io.structures.records import Frame, Record
 
-Span = tuple[int, int]
+type Span = tuple[int, int]
 
 _BOUNDARY = re.compile(rb"\n(?:MODEL|END)")
 _ATOM = re.compile(rb"\n(?:ATOM[ \d\t]|HETATM)")

@@ -42,7 +42,7 @@ class Cleaned(NamedTuple):
     warnings: list[str]
 
 
-_Rows = list[tuple[int, Record]]
+type _Rows = list[tuple[int, Record]]
 
 
 def _residues(rows: _Rows) -> Iterator[_Rows]:

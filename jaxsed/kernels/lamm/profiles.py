@@ -15,7 +15,7 @@ from jaxsed._core.precision import as_float64
 from jaxsed.kernels.lamm.species import describe
 from jaxsed.kernels.lamm.table import LammTable, batch_first, sample, tabulate
 
-Values = ArrayLike | Sequence[float]
+type Values = ArrayLike | Sequence[float]
 
 
 def as_vector(name: str, values: Values) -> Array:

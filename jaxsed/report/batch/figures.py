@@ -16,7 +16,7 @@ from jaxsed.report.layout import Plate
 if TYPE_CHECKING:
     from jaxsed.batch.result import BatchResult
 
-Group = dict[str, Any]
+type Group = dict[str, Any]
 
 _MOST_GROUPS, _MOST_NAMED, _MOST_VECTORS = 24, 6, 300
 _LOGARITHMIC = "assay dls"

@@ -10,7 +10,7 @@ from jaxsed.report.distribution import ACCENT, INK, plain
 from jaxsed.report.layout import Panels, Plate
 from jaxsed.report.notebook import subplots_of
 
-_Any = MapResult | SortResult
+type _Any = MapResult | SortResult
 _POINTS = 5000
 
 

@@ -12,7 +12,7 @@ from jaxsed.report.distribution import ACCENT, INK, plain
 from jaxsed.report.layout import Panels, Plate
 from jaxsed.report.notebook import subplots_of
 
-_Result = SelectionResult | ReweightingResult
+type _Result = SelectionResult | ReweightingResult
 _MOST_SETS = 12
 
 

@@ -16,7 +16,7 @@ from jaxsed.report.layout import Panels, Plate
 
 _COLOURS = (INK, ACCENT, "#2e8b57", "#d68910", "#7d3c98", "#148f9f")
 _GAMMA = "$\\Gamma_2$ (1/s)"
-_Captioned = dict[str, tuple[str, Callable[[Axes], None]]]
+type _Captioned = dict[str, tuple[str, Callable[[Axes], None]]]
 
 
 def _series(result: NmrResult) -> list[tuple[str, str, NDArray]]:
