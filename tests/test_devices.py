@@ -16,7 +16,7 @@ import jaxsed
 from jaxsed._core import blocking, shrinking
 from jaxsed.cli import running
 from jaxsed.io import checkpoints
-from jaxsed.manifold import compression, neighbors, spectrum
+from jaxsed.manifold import compression, geodesics, neighbors, spectrum, topography
 
 no_gpu = pytest.mark.skipif(jax.default_backend() != "cpu", reason="this machine has a GPU")
 #: Runs the cases, and checks that each went through shard_map in a program that CUDA could run.
@@ -126,3 +126,27 @@ def test_an_embedding_resumes_from_its_stages(run, tmp_path, monkeypatch):
     assert run(*command, "-o", "out")[0] == 0 and solved == [1]
     np.testing.assert_allclose(jaxsed.load("out").coordinates, expected.coordinates, atol=1e-4)
     assert not (tmp_path / "out.checkpoints").exists()
+
+
+@pytest.mark.parametrize(
+    ("options", "owner", "stage"),
+    [
+        ({"method": "isomap"}, geodesics, "_paths"),
+        ({"method": "gtm", "latent": "line"}, topography.Trainer, "_stepped"),
+        (
+            {"method": "gtm", "latent": "line", "likelihood": "poisson"},
+            topography.Trainer,
+            "_stepped",
+        ),
+    ],
+)
+def test_other_embeddings_resume_too(tmp_path, monkeypatch, options, owner, stage):
+    rng = np.random.default_rng(0)
+    points = rng.poisson(40 + 30 * np.sin(rng.random((300, 1)) * np.linspace(1, 3, 12)))
+    with jaxsed.checkpoints(tmp_path / "stages", longer_than_s=0):
+        expected = jaxsed.manifold.embed(points, **options)
+        monkeypatch.setattr(owner, stage, lambda *_: 1 / 0)
+        resumed = jaxsed.manifold.embed(points, **options)
+        with pytest.raises(ZeroDivisionError):
+            jaxsed.manifold.embed(points[1:], **options)
+    np.testing.assert_array_equal(resumed.coordinates, expected.coordinates)

@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from jaxsed._core.progress import Progress, silent
+from jaxsed._core.shrinking import shrinking
 from jaxsed.cryoem.eigenposes import Eigenposes, eigenposes
 from jaxsed.cryoem.features import Features, centering, learn_features
 from jaxsed.cryoem.geometry import point_group
@@ -134,6 +135,7 @@ def _failures(found: Eigenposes) -> list[str]:
     ]
 
 
+@shrinking
 def orient(particles: Source, *, progress: Progress = silent, **options: Any) -> OrientResult:
     """The pose of each particle and a map, up to one rotation and the hand.
 

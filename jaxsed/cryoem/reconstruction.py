@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 
 from jaxsed._core.errors import InputError
 from jaxsed._core.progress import Progress, silent
+from jaxsed._core.shrinking import shrinking
 from jaxsed.cryoem.geometry import point_group
 from jaxsed.cryoem.inputs import Source, opened
 from jaxsed.cryoem.maps import Merged, merge
@@ -83,6 +84,7 @@ def map_fields(merged: Merged, reader: Reader) -> dict[str, Any]:
     }
 
 
+@shrinking
 def reconstruct(particles: Source, *, progress: Progress = silent, **options: Any) -> MapResult:
     """A map, two half maps and their FSC, from particles with poses.
 

@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 
 from jaxsed._core.errors import InputError
 from jaxsed._core.progress import Progress, silent
+from jaxsed._core.shrinking import shrinking
 from jaxsed.cryoem import angular, variability
 from jaxsed.cryoem.geometry import point_group, read_mask
 from jaxsed.cryoem.inputs import Source, opened
@@ -85,6 +86,7 @@ def _tables(particles: Particles) -> dict[str, Any]:
     }
 
 
+@shrinking
 def sort(particles: Source, *, progress: Progress = silent, **options: Any) -> SortResult:
     """Find whether particles with poses hold one state, several or a continuum, and map each.
 

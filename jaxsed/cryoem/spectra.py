@@ -109,7 +109,7 @@ class Reader:
     def block_size(self, band: Band) -> int:
         """It suits the cache of a CPU, and fills a GPU."""
         if on_cpu():
-            return 128 if band.size <= 80 else 32
+            return shrunk(128 if band.size <= 80 else 32)
         return shrunk(int(np.clip(2**27 // self._geometry[0][:, 0].max() ** 2, 32, 2048)))
 
     def read(self, rows: NDArray, band: Band) -> Block:

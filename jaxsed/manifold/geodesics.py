@@ -9,6 +9,7 @@ from scipy.sparse import csgraph
 
 from jaxsed._core.errors import InputError
 from jaxsed._core.progress import Progress
+from jaxsed.io import checkpoints
 from jaxsed.manifold.graph import Graph, Layout, join, lay_out, signs
 from jaxsed.manifold.neighbors import Neighbors
 
@@ -52,7 +53,11 @@ class Isomap(NamedTuple):
         return 1 - np.corrcoef(chart.paths[nodes, marks], straight.T)[0, 1:] ** 2
 
 
-def _paths(graph: Graph, landmarks: NDArray, progress: Progress) -> NDArray:
+class _Paths(NamedTuple):
+    lengths: NDArray  # [node, landmark]
+
+
+def _paths(graph: Graph, landmarks: NDArray, progress: Progress) -> _Paths:
     if (size := len(graph.rows)) * len(landmarks) > _MOST_PATHS:
         raise InputError(f"Paths from {len(landmarks)} landmarks exceed 32 GiB. Lower --landmarks.")
     paths, edges = np.empty((size, len(landmarks)), np.float32), graph.edges.astype(float)
@@ -60,7 +65,7 @@ def _paths(graph: Graph, landmarks: NDArray, progress: Progress) -> NDArray:
         if size > 10_000:
             progress(f"Measuring paths from landmark {at + 1} of {len(landmarks)}")
         paths[:, at : at + step] = csgraph.dijkstra(edges, indices=landmarks[at : at + step]).T
-    return paths
+    return _Paths(paths)
 
 
 def _axes(squared: NDArray, count: int) -> NDArray:
@@ -78,7 +83,10 @@ def _chart(
     size = len(graph.rows)
     marks = min(wanted or max(10**6 // size, 100, 10 * count), size)
     landmarks = np.linspace(0, size - 1, marks).astype(int)
-    paths = _paths(graph, landmarks, progress)
+    inputs = graph.edges.data, graph.edges.indices, graph.edges.indptr, landmarks
+    (paths,) = checkpoints.stage(
+        "paths", _Paths, lambda: inputs, lambda: _paths(graph, landmarks, progress)
+    )
     axes = _axes(paths[landmarks].astype(float) ** 2, min(count, marks - 1))
     blocks = np.array_split(paths, paths.size // _BLOCK + 1)
     points = np.concatenate([block.astype(float) ** 2 @ axes for block in blocks])

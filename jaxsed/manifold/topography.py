@@ -12,6 +12,7 @@ from scipy.spatial import KDTree
 from jaxsed._core.blocking import bucket, on_cpu, pad
 from jaxsed._core.progress import Progress
 from jaxsed._core.shrinking import shrunk
+from jaxsed.io import checkpoints
 from jaxsed.solvers import gtm
 
 _TRIAL_STEPS, _MOST_STEPS, _MOST_LARGE_STEPS = 8, 150, 15
@@ -32,6 +33,23 @@ class Fit(NamedTuple):
     @property
     def converged(self) -> bool:
         return self.history[-1] - self.history[-2] < _UNSETTLED
+
+
+class _Kept(NamedTuple):
+    """A `Fit` as a checkpoint holds it."""
+
+    history: NDArray
+    weights: NDArray
+    centers: NDArray
+    variance: NDArray | None = None
+
+    @classmethod
+    def of(cls, fit: Fit) -> "_Kept":
+        return cls(np.array(fit.history), *jax.device_get((fit.weights, *fit.mixture)))
+
+    def fit(self) -> Fit:
+        weights, *mixture = jax.device_put(jax.tree.map(np.asarray, self[1:]))
+        return Fit(Mixture(*mixture), weights, self.history.tolist())
 
 
 def _scores(block: jax.Array, mixture: Mixture) -> jax.Array:
@@ -101,6 +119,14 @@ class Trainer:
         return self._update(tallies, None, float(self.squares[rows].sum()))
 
     def improve(self, fit: Fit, steps: int, progress: Progress) -> Fit:
+        return checkpoints.stage(
+            "map",
+            _Kept,
+            lambda: (self.points, np.asarray(self.basis), steps, *_Kept.of(fit)),
+            lambda: _Kept.of(self._stepped(fit, steps, progress)),
+        ).fit()
+
+    def _stepped(self, fit: Fit, steps: int, progress: Progress) -> Fit:
         shapes = (len(self.basis),), fit.mixture.centers.shape, ()
         for _ in range(steps):
             tallies = gtm.Tallies(*(jnp.asarray(np.zeros(shape)) for shape in shapes))

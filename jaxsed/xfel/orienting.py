@@ -13,6 +13,7 @@ from scipy.spatial.transform import Rotation
 from jaxsed._core.blocking import pad
 from jaxsed._core.errors import InputError
 from jaxsed._core.progress import Progress, silent
+from jaxsed._core.shrinking import shrinking
 from jaxsed.manifold import shells
 from jaxsed.settings.xfel import XfelOrient
 from jaxsed.xfel import fitting, steps
@@ -206,6 +207,7 @@ def orient_surveyed(data: Survey, given: Any, progress: Progress) -> OrientResul
     )
 
 
+@shrinking
 def orient(
     photons: Any, *, labels: Any = None, progress: Progress = silent, **options: Any
 ) -> OrientResult:

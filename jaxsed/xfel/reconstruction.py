@@ -9,6 +9,7 @@ from scipy.spatial.transform import Rotation
 
 from jaxsed._core.errors import InputError
 from jaxsed._core.progress import Progress, silent
+from jaxsed._core.shrinking import shrinking
 from jaxsed.io.photons.detector import MERGED_ONLY
 from jaxsed.manifold import shells
 from jaxsed.settings.xfel import XfelReconstruct
@@ -119,6 +120,7 @@ def _state(
     return summary, (merged.intensity, merged.curve, density.values, density.prtf), fault
 
 
+@shrinking
 def reconstruct(
     photons: Any,
     *,

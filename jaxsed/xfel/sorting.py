@@ -11,6 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from jaxsed._core.progress import Progress, silent
+from jaxsed._core.shrinking import shrinking
 from jaxsed.manifold.states import find_states
 from jaxsed.settings.xfel import XfelSort
 from jaxsed.xfel import fitting
@@ -247,6 +248,7 @@ def sort_surveyed(data: Survey, progress: Progress) -> SortResult:
     return sort_result(*embed(data, method, progress), data.settings.states)
 
 
+@shrinking
 def sort(photons: Any, *, progress: Progress = silent, **options: Any) -> SortResult:
     """Label each frame with its state, and give it a conformational coordinate.
 
