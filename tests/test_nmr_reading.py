@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 from jaxsed import InputError
+from jaxsed.io.nmr.amides import amide_shifts
 from jaxsed.io.nmr.reading import describe, pick, read
 
 ROWS = [(2, "GLN", -8.17, 0.2), (3, "ILE", 8.25, 0.3), (4, "PHE", 10.5, 0.25), (7, "THR", 3.7, 0.5)]
@@ -67,6 +68,44 @@ def test_every_form_gives_the_same_couplings(written, form):
     (rows,) = read(written(FORMS[form]), "rdc").groups.values()
     assert [(r.label, r.value, r.error) for r in rows] == [
         (f"{r} N-H", v, e) for r, _, v, e in ROWS
+    ]
+
+
+PEAKS = [(2, "Q", 122.9, 8.91), (3, "I", 115.1, 8.32), (4, "F", 118.6, 8.61), (7, "T", 115.5, 8.75)]
+
+
+@pytest.mark.parametrize("mark", [",", "\t", ";", "  "])
+@pytest.mark.parametrize(
+    ("titles", "row"),
+    [
+        ("residue,N,H", "{r},{n},{h}"),
+        ("residue,HN,N", "{a}{r},{h},{n}"),
+        ("Number,N,H", "{r},{n},{h}"),
+        ("Residue,N (ppm),H (ppm)", "{r},{n},{h}"),
+        ("Residue,1H,15N,S/N", "{r},{h},{n},10{r}.5"),
+        ("Residue,15N ppm,1H ppm,S/N", "{r},{n},{h},10{r}.5"),
+        ("peak,residue,N,H,intensity", "1{r},{r},{n},{h},10{r}.5"),
+        ("residue,aa,H,HA,N,CA", "{r},{a},{h},4.{r},{n},55.{r}"),
+        ("residue,N,N error,H,H error", "{r},{n},0.1,{h},0.01"),
+        ("residue,atom,shift", "{r},N,{n}\n{r},H,{h}"),
+        ("Assignment,w1,w2", "{a}{r}N-H,{n},{h}\n?-?,110.{r},7.1"),
+        ("Assignment,w1,w2,S/N", "{a}{r}HN-{a}{r}N,{h},{n},10{r}"),
+        ("Assignment,w1,w2,lw1 (hz),lw2 (hz)", "{a}{r}N-H,{n},{h},12.{r},20.5"),
+    ],
+)
+def test_every_peak_list_gives_the_same_amides(written, titles, row, mark):
+    rows = [row.format(r=r, a=a, n=n, h=h) for r, a, n, h in PEAKS]
+    path = written("\n".join([titles, *rows]).replace(",", mark))
+    found = amide_shifts(read(path, "shift")).values()
+    assert [(site.residue, n, h) for site, h, n in found] == [(r, n, h) for r, _, n, h in PEAKS]
+    assert describe(path)["kind"] == "shift"
+
+
+def test_a_title_names_the_nucleus_of_its_values(written):
+    groups = read(written("residue,N,H\n" + lines("{r},{v},{e}")), "pcs").groups
+    assert [(rows[0].label, rows[0].value) for rows in groups.values()] == [
+        ("2 N", -8.17),
+        ("2 H", 0.2),
     ]
 
 

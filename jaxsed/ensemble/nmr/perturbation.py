@@ -10,35 +10,11 @@ from jaxsed._core.errors import InputError
 from jaxsed._core.progress import Progress, silent
 from jaxsed.ensemble.nmr.record import record
 from jaxsed.ensemble.nmr.results import CspResult
+from jaxsed.io.nmr.amides import amide_shifts
 from jaxsed.io.nmr.reading import read
-from jaxsed.io.nmr.rows import Measurements, Row, Site, listed, residue_code
+from jaxsed.io.nmr.rows import Row, listed, residue_code
 from jaxsed.kernels.amides import shift_perturbation
 from jaxsed.settings.nmr import ShiftComparison
-
-_RANGES_PPM = {"H": (3, 15), "N": (85, 150)}
-
-
-def _amides(data: Measurements) -> dict[tuple, tuple[Site, float, float]]:
-    """By residue, the 1H and 15N shifts. Chains count only if the file has several."""
-    shifts: dict[str, dict[tuple, Row]] = {"H": {}, "N": {}}
-    for rows in data.groups.values():
-        middle = np.median([row.value for row in rows])
-        sized = next((a for a, (low, high) in _RANGES_PPM.items() if low < middle < high), "")
-        for row in rows:
-            known = shifts.get(row.sites[0].atom or sized, {})
-            if known.setdefault(row.sites[0][:3], row) is not row:
-                raise InputError(
-                    f"{data.path}, {row.where}: residue {row.sites[0].residue} has a second amide "
-                    "shift. Give one state in each file."
-                )
-    both = [key for key in shifts["H"] if key in shifts["N"]]
-    if not both:
-        raise InputError(f"No residue in {data.path} has both a 1H and a 15N amide shift in ppm.")
-    start = 0 if len({key[0] for key in both}) > 1 else 1
-    return {
-        key[start:]: (shifts["H"][key].sites[0], shifts["H"][key].value, shifts["N"][key].value)
-        for key in both
-    }
 
 
 def compare_shifts(
@@ -51,7 +27,7 @@ def compare_shifts(
     """sqrt(dH^2 + (dN / 5)^2) of each shared residue. The options are `ShiftComparison`'s."""
     settings = ShiftComparison(**options)
     files = [read(path, "shift") for path in (reference, perturbed)]
-    before, after = map(_amides, files)
+    before, after = map(amide_shifts, files)
     shared = sorted(set(before) & set(after))
     codes = [
         [residue_code(state[key][0].residue_name) for state in (before, after)] for key in shared

@@ -18,8 +18,12 @@ _DECIMAL_COMMA = re.compile(r"[-+]?\d*,\d+(?:[eE][-+]?\d+)?")
 _ATOM = r"[HCN][A-Z]*\d*['#*]*"
 #: Assignments in one word, as Sparky and mollib write them: 3N-H, A.14N-C-1, G10N-H, Gln2, A:2
 _ASSIGNMENT = re.compile(
-    rf"(?:(\w)[.:])?([A-Z]{{3}}|[A-Z])?[-_]?(\d{{1,7}})(?:[-.]?({_ATOM})-({_ATOM})([-+]\d)?)?", re.I
+    r"(?:(\w)[.:])?([A-Z]{3}|[A-Z])?[-_]?(\d{1,7})"
+    rf"(?:[-.]?({_ATOM})-(?:\2?\3)?({_ATOM})([-+]\d)?)?",
+    re.I,
 )
+#: Titles that would pass for a residue with an insertion code
+_ISOTOPES = {"1H", "13C", "15N"}
 _NO_VALUE = re.compile(r"n\.?[ad]\.?|\.|overlap\w*|missing|unassigned|broad\w*|x|\u2013", re.I)
 
 
@@ -90,9 +94,15 @@ def _expand(number: int, cells: list[str]) -> Line:
     return Line(number, cells[:start] + parts + cells[start + 1 :], len(parts) - 1)
 
 
+def _numbered(cells: list[str]) -> list[int]:
+    """The places of the cells that may be a residue's number."""
+    titles = _ISOTOPES if len(_ISOTOPES.intersection(cells)) > 1 else ()
+    return [k for k, cell in enumerate(cells) if residue_number(cell) and cell not in titles]
+
+
 def _shape(line: Line) -> tuple[tuple[int, ...], int] | None:
     """Where a row has words, and its first whole number. None if it cannot be a row of data."""
-    whole = [k for k, cell in enumerate(line.cells) if residue_number(cell)]
+    whole = _numbered(line.cells)
     words = tuple(
         k for k, cell in enumerate(line.cells) if number_in(cell) is None and k not in whole
     )
@@ -105,10 +115,10 @@ def _titles(candidates: list[list[str]], lines: list[Line], aligned: bool) -> li
     for cells in reversed(candidates):
         if added:
             cells = [""] * (added + 1) + cells[1:]
-        numbers = [cell for cell in cells if residue_number(cell) or number_in(cell) is not None]
+        numbers = _numbered(cells) or any(c and number_in(c) is not None for c in cells)
         # Between blanks, more words than columns would shift the titles, except in PALES's VARS.
         spare = aligned or "RESID_I" in map(str.upper, cells)
-        if (len(cells) == width or (len(cells) > width and spare)) and not any(numbers):
+        if (len(cells) == width or (len(cells) > width and spare)) and not numbers:
             return cells
     return []
 
@@ -116,7 +126,7 @@ def _titles(candidates: list[list[str]], lines: list[Line], aligned: bool) -> li
 def _join_units(cells: list[str]) -> list[str]:
     """Titles that blanks cut apart: RDC (Hz), residue number, and Sparky's Data Height."""
     pairs = r"data height|(?:res|residue|atom|chain)\.? (?:number|num|no|nr|id|name|type)\b\.?"
-    return re.findall(rf"{pairs}|\S+(?: [(\[][^)\]]*[)\]])?", " ".join(cells), re.IGNORECASE)
+    return re.findall(rf"{pairs}|\S+(?: ppm\b| [(\[][^)\]]*[)\]])?", " ".join(cells), re.IGNORECASE)
 
 
 def _lines(text: str, path: str) -> tuple[list[tuple[Line, bool]], bool]:

@@ -3,6 +3,7 @@
 import math
 import os
 from collections import Counter
+from contextlib import suppress
 from itertools import pairwise
 from pathlib import Path
 from typing import Any
@@ -10,6 +11,7 @@ from typing import Any
 from jaxsed._core.errors import InputError
 from jaxsed.io import checksums
 from jaxsed.io.nmr import star, xplor
+from jaxsed.io.nmr.amides import has_amides
 from jaxsed.io.nmr.rows import Measurements, Row, bond_order, listed
 from jaxsed.io.nmr.table import read_table
 from jaxsed.io.numerals import LARGEST
@@ -126,18 +128,21 @@ def pick(data: Measurements, wanted: str | None, flag: str) -> tuple[str, list[R
     return name, data.groups[name], list(data.warnings)
 
 
-def _likeliest(path: str) -> list[str]:
-    """The quantities, starting with the one that the file's name points to."""
+def _likeliest(text: str, path: str) -> list[str]:
+    """The quantities, starting with the one that the file's name or its values point to."""
     name = Path(path).name.lower()
     hints = {"pcs": ("pcs", ".npc"), "pre": (".pre", "pre_", "_pre", "pre-"), "shift": (".list",)}
     first = [quantity for quantity, words in hints.items() if any(w in name for w in words)]
+    if not first and not star.LOOP.search(text):
+        with suppress(InputError):
+            first = ["shift"] * has_amides(_parse(text, path, "shift", ""))
     return first + [quantity for quantity in QUANTITIES if quantity not in first]
 
 
 def describe(path: str | os.PathLike) -> dict[str, Any]:
     """What `jaxsed info` says of NMR data. ``count`` is the number of values in all sets."""
     text, checksum = _load(path)
-    for quantity in _likeliest(str(path)):
+    for quantity in _likeliest(text, str(path)):
         data = _parse(text, str(path), quantity, checksum)
         if data.groups:
             groups = [

@@ -32,6 +32,12 @@ _QUANTITIES = {
     "pcs": r"pcs|pseudocontact",
     "pre": r"^pre|gamma|ratio|ipara|iox|γ",  # noqa: RUF001
 }
+_SHIFT = r"(?:[dδ]|delta|cs|(?:chem(?:ical)?)?shifts?|amide|pos(?:ition)?|ppm|pcs|pre)*"
+#: Titles of values that name their nucleus, and "" for an axis of a spectrum
+_NUCLEI = {
+    atom: re.compile(rf"{_SHIFT}(?:{names}){_SHIFT}")
+    for atom, names in {"H": "1?hn?|h1", "N": "(?:15)?n|n15", "": r"[wfω][123]|[xy]"}.items()
+}
 _ATOM_NAME = re.compile(r"\d*[HCNOSPQM][A-Z]{0,2}\d{0,2}['\"]{0,2}[#*%+]?", re.IGNORECASE)
 _PATI_TITLES = "residue chain atom residue chain atom rdc calculated"
 
@@ -44,6 +50,10 @@ class _Columns(NamedTuple):
 
 def _key(title: str) -> str:
     return re.sub(r"[\W_]", "", re.sub(r"\+/?-|\N{PLUS-MINUS SIGN}", "plusminus", title.lower()))
+
+
+def _nucleus(title: str) -> str | None:
+    return next((atom for atom, names in _NUCLEI.items() if names.fullmatch(_key(title))), None)
 
 
 def _by_content(cells: list[str]) -> str:
@@ -89,6 +99,8 @@ def _roles(block: Block) -> list[str]:
     for k, (content, role) in enumerate(zip(contents, titled, strict=True)):
         if role == "residue" and content != "whole":
             role = ""
+        if role == "other" and content == "number" and _nucleus(block.titles[k]):
+            role = ""  # N counts rows only in whole numbers
         if not role and content == "whole":
             wanted = "residue" not in [*roles, *titled[k + 1 :]]
             role = "residue" if wanted or (k < max(names, default=0) and "residue" in roles) else ""
@@ -139,6 +151,9 @@ def _columns(block: Block, path: str, quantity: str) -> _Columns:
     told = [k for k in values if any(re.search(p, keys[k]) for p in _QUANTITIES.values())]
     if "dobs" in keys:  # PALES's output, where D is the prediction
         chosen = [keys.index("dobs")]
+    elif quantity == "shift":  # and not the heights, widths or other nuclei beside them
+        named = [k for k in values if _nucleus(titles[k]) is not None]
+        chosen = named if len(named) > 1 else []
     else:
         chosen = [k for k in told if re.search(_QUANTITIES.get(quantity, "^$"), keys[k])]
     found = []
@@ -149,7 +164,10 @@ def _columns(block: Block, path: str, quantity: str) -> _Columns:
     return _Columns(roles, found)
 
 
-def _sites(line: Line, cells: dict[str, list[str]], path: str, quantity: str) -> tuple[Site, ...]:
+def _sites(
+    line: Line, cells: dict[str, list[str]], path: str, quantity: str, nucleus: str | None
+) -> tuple[Site, ...]:
+    """``nucleus`` is the one that the title of the values names."""
     atoms = [atom_name(atom) for atom in cells.get("atom", [])]
     if quantity == "rdc" and len(atoms) < 2:
         if atoms and atoms[0] not in ("N", "H"):
@@ -161,7 +179,7 @@ def _sites(line: Line, cells: dict[str, list[str]], path: str, quantity: str) ->
     elif quantity != "rdc" and len(atoms) != 1:
         if atoms and sorted(atoms) != ["H", "N"]:
             return ()
-        atoms = ["" if quantity == "shift" else "H"]  # the size of a shift tells its nucleus
+        atoms = [nucleus or ("" if quantity == "shift" else "H")]
     sites = []
     for k, atom in enumerate(atoms):
         chain, residue, name = (
@@ -180,7 +198,7 @@ def _sites(line: Line, cells: dict[str, list[str]], path: str, quantity: str) ->
 
 def _read_block(block: Block, path: str, quantity: str) -> list[Row]:
     roles, values = _columns(block, path, quantity)
-    rows = []
+    rows, nuclei = [], {name: _nucleus(name) for name, *_ in values}
     for line in block.lines if values else ():
         cells = line.cells + [""] * (len(roles) - len(line.cells))
         where = f"line {line.number}"
@@ -206,7 +224,9 @@ def _read_block(block: Block, path: str, quantity: str) -> list[Row]:
                     f"{path}, {where}: {texts[numbers.index(None)][:30]!r} is not a number. "
                     "Correct the line, and use one kind of decimal mark."
                 )
-            if not math.isnan(value) and (sites := _sites(line, by_role, path, quantity)):
+            if math.isnan(value):
+                continue
+            if sites := _sites(line, by_role, path, quantity, nuclei[name]):
                 medium = by_role.get("group", [])
                 group = " ".join([*medium, *([name] if len(values) > 1 or not medium else [])])
                 rows.append(Row(sites, value, error, group, where))
