@@ -6,12 +6,11 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from jaxsed._core.blocking import device_name
 from jaxsed.ensemble.inputs import Inputs
 from jaxsed.ensemble.results import Row
 from jaxsed.ensemble.system import Part
 from jaxsed.io.atoms import Pool
-from jaxsed.io.store import software_versions
+from jaxsed.io.result import provenance
 
 _NUMBER = re.compile(r"\d+(?:\.\d*)?(?:e[-+]?\d+)?")
 
@@ -20,16 +19,13 @@ def record(
     inputs: Inputs, settings: dict[str, Any], failures: list[str], warnings: list[str]
 ) -> Row:
     """The fields of every `Result`."""
-    return {
-        "converged": not failures,
-        "failures": failures,
-        "warnings": failures + inputs.warnings + warnings,
-        "device": device_name(),
-        "label": inputs.label,
-        "settings": {"fit": settings},
-        "checksums": inputs.checksums,
-        "versions": software_versions(),
-    }
+    return provenance(
+        label=inputs.label,
+        settings={"fit": settings},
+        checksums=inputs.checksums,
+        failures=failures,
+        warnings=inputs.warnings + warnings,
+    )
 
 
 def _label_numbers(part: Part) -> list[float]:

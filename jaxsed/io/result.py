@@ -119,7 +119,7 @@ def provenance(
     return {
         "converged": not failures,
         "failures": list(failures),
-        "warnings": [*failures, *warnings],
+        "warnings": list(dict.fromkeys([*failures, *warnings])),
         "device": device,
         "label": label,
         "settings": settings,

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from jaxsed._core.blocking import device_name, serial_blas
+from jaxsed._core.blocking import serial_blas
 from jaxsed._core.errors import InputError
 from jaxsed._core.progress import Progress, silent
 from jaxsed._core.shrinking import shrinking
@@ -17,8 +17,8 @@ from jaxsed.auc.points import Points
 from jaxsed.auc.residuals import runs_z
 from jaxsed.auc.result import Row
 from jaxsed.io.grouping import SpeedSeries, by_speed
+from jaxsed.io.result import provenance
 from jaxsed.io.scans import Scans
-from jaxsed.io.store import software_versions
 from jaxsed.se import checks, masses
 from jaxsed.se.distribution import Distribution, distribution
 from jaxsed.se.geometry import chosen_columns
@@ -171,11 +171,13 @@ def fit(scans: Scans, *, progress: Progress = silent, **options: Any) -> Equilib
             f"is of column {chosen.column}, where 0 is the innermost; --column picks another."
         )
     return EquilibriumResult(
-        converged=not failures,
-        failures=failures,
-        warnings=failures + warnings,
-        device=device_name(),
-        label=chosen.scans.label,
+        **provenance(
+            label=chosen.scans.label,
+            settings={"read": scans.choice, "fit": settings.record()},
+            checksums=scans.checksums,
+            failures=failures,
+            warnings=warnings,
+        ),
         signal_type=chosen.scans.signal_type,
         unit=chosen.scans.unit,
         conditions=sample.origins,
@@ -188,9 +190,6 @@ def fit(scans: Scans, *, progress: Progress = silent, **options: Any) -> Equilib
         column=chosen.column,
         n_columns=chosen.columns,
         candidates=[_candidate(each, chosen) for each in surveys],
-        settings={"read": scans.choice, "fit": settings.record()},
-        checksums=scans.checksums,
-        versions=software_versions(),
         **average.named("weight_average_kda"),
         **_fit_fields(chosen, found),
         **_histories(chosen),

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from jaxsed._core.blocking import device_name, serial_blas
+from jaxsed._core.blocking import serial_blas
 from jaxsed._core.progress import Progress, silent
 from jaxsed._core.shrinking import shrinking
 from jaxsed.auc import priors
@@ -15,8 +15,8 @@ from jaxsed.auc.conditions import conditions
 from jaxsed.auc.experiment import require_velocity
 from jaxsed.auc.points import Points
 from jaxsed.auc.residuals import runs_z
+from jaxsed.io.result import provenance
 from jaxsed.io.scans import Scans
-from jaxsed.io.store import software_versions
 from jaxsed.settings.sv import VelocityFit
 from jaxsed.sv import checks, particles, sensitivity
 from jaxsed.sv.inverting import expectations, invert
@@ -108,11 +108,13 @@ def fit(scans: Scans, *, progress: Progress = silent, **options: Any) -> Velocit
         )
     measured = Points.of(scans)
     return VelocityResult(
-        converged=not failures,
-        failures=failures,
-        warnings=failures + analysis.warnings + warnings,
-        device=device_name(),
-        label=scans.label,
+        **provenance(
+            label=scans.label,
+            settings={"read": scans.choice, "fit": settings.record()},
+            checksums=scans.checksums,
+            failures=failures,
+            warnings=analysis.warnings + warnings,
+        ),
         model=settings.model,
         signal_type=scans.signal_type,
         unit=scans.unit,
@@ -143,9 +145,6 @@ def fit(scans: Scans, *, progress: Progress = silent, **options: Any) -> Velocit
         data=points.signal,
         sedimenting=model,
         raw=np.stack(measured.of_scans(measured.spread(12))),
-        settings={"read": scans.choice, "fit": settings.record()},
-        checksums=scans.checksums,
-        versions=software_versions(),
         **analysis.values,
         **own,
         **sensitivity.propagate(plan, trial, analysis),

@@ -9,7 +9,6 @@ import jax
 import numpy as np
 from numpy.typing import NDArray
 
-from jaxsed._core.blocking import device_name
 from jaxsed._core.errors import InputError
 from jaxsed._core.progress import Progress, silent
 from jaxsed.ensemble.nmr import couplings, metal, relaxation
@@ -98,7 +97,6 @@ def fit_rdc(
         ),
         **matching_facts(found.matched),
         **facts,
-        device=device_name(),
         volume_fraction=settings.volume_fraction,
         q=fit.q,
         r_factor=fit.q / 2**0.5,
@@ -140,7 +138,6 @@ def predict_alignment(
     return AlignmentResult(
         **record(settings, rows, {"predicted": predicted}, data=[], warnings=warnings, **source),
         **_tensor_facts(matrix),
-        device=device_name(),
         volume_fraction=settings.volume_fraction,
         unmatched=[],
         built_hydrogens=sum("H" not in lookup.residues[site[:3]] for site in sites),
@@ -175,7 +172,6 @@ def fit_pcs(
         ),
         **matching_facts(found.matched),
         **centre.facts(),
-        device=device_name(),
         r_factor=centre.tensor.q / 2**0.5,
         rmsd_ppm=_rms(residuals),
         chi2=centre.tensor.chi2,
@@ -204,7 +200,8 @@ def predict_relaxation(
     They are for the nuclei in ``data``, and are compared with it, or else for every amide proton.
     """
     settings = PreData(**options)
-    pool = open_pool(structures) if isinstance(structures, File | Iterable) else structures
+    paths = isinstance(structures, str | os.PathLike | Iterable)
+    pool = open_pool(structures) if paths else structures
     shares, lookup = _weights(weights, len(pool)), pool_lookup(pool)
     label = relaxation.find_label(lookup, settings, "")
     found = None if data is None else relaxation.read_relaxation(lookup, data, settings, label)
@@ -232,7 +229,6 @@ def predict_relaxation(
         ),
         **matching_facts(matched),
         **misfit,
-        device=device_name(),
         spin_label=label.name,
         tau_c_ns=tau,
         n_models=len(pool),

@@ -5,7 +5,6 @@ from typing import Any
 
 import numpy as np
 
-from jaxsed._core.blocking import device_name
 from jaxsed._core.errors import InputError
 from jaxsed._core.progress import Progress, silent
 from jaxsed.ensemble.nmr.record import record
@@ -54,7 +53,6 @@ def compare_shifts(
     threshold = float(sizes.mean() + sizes.std())
     return CspResult(
         **record(settings, rows, columns, data=files, checksums={}, warnings=warnings),
-        device=device_name(),
         unmatched=unmatched,
         built_hydrogens=0,
         mean_ppm=float(sizes.mean()),

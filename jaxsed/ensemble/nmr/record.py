@@ -7,7 +7,7 @@ from typing import Any
 from numpy.typing import NDArray
 
 from jaxsed.io.nmr.rows import Measurements, Row
-from jaxsed.io.store import software_versions
+from jaxsed.io.result import provenance
 from jaxsed.settings.fields import Settings
 
 
@@ -24,16 +24,14 @@ def record(
 ) -> dict[str, Any]:
     names = [Path(path).name for path in (structure, *(file.path for file in data)) if path]
     numbers = zip(*(column.tolist() for column in columns.values()), strict=True)
-    return {
-        "converged": not failures,
-        "failures": list(failures),
-        "warnings": list(dict.fromkeys(warnings)),
-        "label": " and ".join(names),
-        "settings": {
-            "fit": {k: list(v) if isinstance(v, tuple) else v for k, v in vars(settings).items()}
-        },
-        "checksums": checksums | {file.path: file.checksum for file in data},
-        "versions": software_versions(),
+    options = {k: list(v) if isinstance(v, tuple) else v for k, v in vars(settings).items()}
+    return provenance(
+        label=" and ".join(names),
+        settings={"fit": options},
+        checksums=checksums | {file.path: file.checksum for file in data},
+        failures=failures,
+        warnings=warnings,
+    ) | {
         "n_points": len(rows),
         "rows": [
             {"chain": row.sites[0].chain, "residue": row.sites[0].residue, "atoms": row.kind}

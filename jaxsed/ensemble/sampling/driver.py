@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from jaxsed._core.blocking import device_name, serial_blas
+from jaxsed._core.blocking import serial_blas
 from jaxsed._core.errors import InputError
 from jaxsed._core.progress import Progress, silent
 from jaxsed.ensemble import clusters
@@ -18,7 +18,7 @@ from jaxsed.ensemble.sampling.molecule import Molecule
 from jaxsed.ensemble.sampling.ranges import Ranges
 from jaxsed.ensemble.sampling.result import SampleResult
 from jaxsed.ensemble.sampling.shapes import gyration_radii, shapes
-from jaxsed.io.store import software_versions
+from jaxsed.io.result import provenance
 from jaxsed.io.structures import read_structure, sampled
 from jaxsed.io.structures.connections import stated_bonds
 from jaxsed.kernels.torsions import clash_depth, contact_score
@@ -159,14 +159,12 @@ def sample(
         written = len(kept) if written == "all" else max(_WRITTEN_ATOMS // len(atoms), 2)
     start_angles = angles.dihedrals(xyz, torsions)
     return SampleResult(
-        converged=True,
-        failures=[],
-        warnings=warnings,
-        device=device_name(),
-        label=molecule.label,
-        settings={"sample": vars(settings)},
-        checksums=checksums,
-        versions=software_versions(),
+        **provenance(
+            label=molecule.label,
+            settings={"sample": vars(settings)},
+            checksums=checksums,
+            warnings=warnings,
+        ),
         n_conformers=len(kept),
         n_atoms=len(atoms),
         method=tree.method,

@@ -7,7 +7,6 @@ from typing import Any
 
 import numpy as np
 
-from jaxsed._core.blocking import device_name
 from jaxsed._core.progress import Progress, silent
 from jaxsed.ensemble.saxs.model import Scatterer
 from jaxsed.ensemble.saxs.particle import read_particle
@@ -15,7 +14,7 @@ from jaxsed.ensemble.saxs.result import SaxsResult
 from jaxsed.ensemble.saxs.sizes import guinier_rg
 from jaxsed.ensemble.saxs.solvent import Mixture, Problem
 from jaxsed.io.curves import Curve, from_columns, read_curve
-from jaxsed.io.store import software_versions
+from jaxsed.io.result import provenance
 from jaxsed.settings.saxs import SaxsFit
 
 #: Measured and modelled radii of gyration that differ by more than this share earn a warning.
@@ -57,14 +56,13 @@ def fit(
         )
     failures = [] if best.weights[0] else ["No positive multiple of the profile fits the curve."]
     return SaxsResult(
-        converged=not failures,
-        failures=failures,
-        warnings=failures + warnings,
-        device=device_name(),
-        label=f"{name} against {curve.label}",
-        settings={"fit": dataclasses.asdict(settings)},
-        checksums=checksums | curve.checksums,
-        versions=software_versions(),
+        **provenance(
+            label=f"{name} against {curve.label}",
+            settings={"fit": dataclasses.asdict(settings)},
+            checksums=checksums | curve.checksums,
+            failures=failures,
+            warnings=warnings,
+        ),
         chi2=best.chi2,
         chi2_default=problem.mix(1, 0, background=settings.background).chi2,
         c1=best.c1,

@@ -8,10 +8,10 @@ from numpy.typing import NDArray
 from scipy import stats
 from scipy.optimize import nnls
 
-from jaxsed._core.blocking import device_name, serial_blas
+from jaxsed._core.blocking import serial_blas
 from jaxsed._core.errors import InputError
 from jaxsed._core.progress import Progress, silent
-from jaxsed.io.store import software_versions
+from jaxsed.io.result import provenance
 from jaxsed.settings.isotherm import MEASURES, IsothermFit
 from jaxsed.settings.reactions import GilbertPrior, usual_increments
 from jaxsed.sv.binding import checks, curves
@@ -166,14 +166,13 @@ def isotherm(
         low, high = map(_plain, fitted.get(name, (np.nan, np.nan)))
         estimates |= {name: values.get(name), f"{name}_ci_low": low, f"{name}_ci_high": high}
     return IsothermResult(
-        converged=not failures,
-        failures=failures,
-        warnings=failures + samples.warnings + warnings,
-        device=device_name(),
-        label=samples.label,
-        settings={"fit": dataclasses.asdict(settings)},
-        checksums=samples.checksums,
-        versions=software_versions(),
+        **provenance(
+            label=samples.label,
+            settings={"fit": dataclasses.asdict(settings)},
+            checksums=samples.checksums,
+            failures=failures,
+            warnings=samples.warnings + warnings,
+        ),
         reaction="heterodimer" if mixture else "dimer",
         **estimates,
         fitted=list(fitted),
