@@ -50,13 +50,21 @@ class _Budget:
 
 
 class _Capped:
-    """A tar's stream. tarfile reads a long name or an extended header whole, whatever its size."""
+    """A tar's stream. tarfile gathers a long name or an extended header whole, whatever its size.
+
+    It seeks to each member, so what it reads between two seeks is one member and some headers.
+    """
 
     def __init__(self, stream: IO[bytes]) -> None:
-        self._stream, self.seek, self.tell = stream, stream.seek, stream.tell
+        self._stream, self.tell, self._start = stream, stream.tell, 0
+
+    def seek(self, position: int, whence: int = os.SEEK_SET) -> int:
+        self._start = self._stream.seek(position, whence)
+        return self._start
 
     def read(self, size: int) -> bytes:
-        if not 0 <= size <= MAX_FILE_BYTES or self.tell() > MAX_TOTAL_BYTES + 2**30:
+        end = self.tell() + size
+        if size < 0 or end - self._start > MAX_FILE_BYTES + 2**20 or end > MAX_TOTAL_BYTES + 2**30:
             raise tarfile.ReadError
         return self._stream.read(size)
 
