@@ -258,3 +258,66 @@ def test_experimental_frames_with_dragonflys_configuration(sample):
     assert divmod(frames.detector.radii.argmin(), 257) == (130, 128)
     stated = np.fromfile(sample("dragonfly/mask_pnccd_back_260_257.byt"), np.uint8)
     assert ((frames.detector.mask == 2) == (stated == 2)).all()
+
+
+def places_mm(detector, distance=100):
+    rays = detector.scattering + np.array([0, 0, 1])
+    return distance * rays[:, :2] / rays[:, 2:]
+
+
+@pytest.mark.parametrize("writer", ["specification", "unit vectors", "cheetah"])
+def test_modules_that_are_placed_for_each_frame(tmp_path, writer):
+    steps = np.array([[[0, 1, 0], [1, 0, 0]], [[1, 0, 0], [0, -1, 0]]], float)
+    firsts = np.array([[2, 3, 0], [-9, -1, 0]], float)
+    pixels = firsts[:, None, None] + np.einsum("kyx,mkc->myxc", np.indices((5, 12)), steps)
+    corners, basis, home = 1e-3 * (firsts - steps.sum(1) / 2) + [0, 0, 0.1], steps, "."
+    if writer == "specification":
+        basis = 1e-3 * steps
+    elif writer == "cheetah":
+        spans = pixels[:, :1, 0] - np.stack([pixels[:, -1, 0], pixels[:, 0, -1]], 1)
+        corners, basis, home = 1e-3 * firsts, spans / [11, 4, 1], "modular_raw"
+    with h5py.File(tmp_path / "a.cxi", "w") as file:
+        group = file.create_group("entry_1/instrument_1/detector_1")
+        group.update(distance=[0.1] * 7, x_pixel_size=[1e-3] * 7, y_pixel_size=[1e-3] * 7)
+        group[f"{home}/data"] = COUNTS.reshape(7, 2, 5, 12)
+        group[f"{home}/corner_positions"] = [corners] * 7
+        group[f"{home}/basis_vectors"] = [basis] * 7
+        file["entry_1/data_1/data"] = h5py.SoftLink(group[f"{home}/data"].name)
+    frames = xfel.read(tmp_path / "a.cxi")
+    assert places_mm(frames.detector) == pytest.approx(pixels.reshape(-1, 3)[:, :2])
+    assert not frames.warnings
+
+
+def test_the_second_detector_of_a_cheetah_run_that_was_cut_off(tmp_path):
+    with h5py.File(tmp_path / "a.cxi", "w") as file:
+        for number, distance in ((1, 0.3), (2, 0.1)):
+            group = file.create_group(f"entry_1/instrument_1/detector_{number}")
+            file[f"entry_1/data_{number}"] = h5py.SoftLink(group.name)
+            for name, value in dict(
+                distance=distance, x_pixel_size=1e-3, y_pixel_size=1e-3
+            ).items():
+                group[name] = [value] * 7 + [0] * 9
+            group["detector_corrected/data"] = np.pad(COUNTS, [(0, 9), (0, 0), (0, 0)])
+            group["detector_corrected/data"].attrs["numEvents"] = [7]
+            group["detector_corrected/mask_shared"] = 0x80 * (np.arange(120) == 3).reshape(10, 12)
+            group["data"] = h5py.SoftLink(f"{group.name}/detector_corrected/data")
+    frames = xfel.read(tmp_path / "a.cxi", dataset="entry_1/data_2/data")
+    assert np.array_equal(frames[:], FLAT)
+    assert places_mm(frames.detector)[0] == pytest.approx([5.5, 4.5])
+    assert np.flatnonzero(frames.detector.mask == 2).tolist() == [3]
+
+
+def test_an_image_with_its_centre_and_its_beam(tmp_path):
+    with h5py.File(tmp_path / "a.cxi", "w") as file:
+        image = file.create_group("entry_1/image_1")
+        image.update(data=COUNTS[0], image_center=[3.5, 2.5, 0])
+        image["data"].attrs["axes"] = np.array([b"y:x"])
+        image.create_group("detector_1").update(distance=0.1, x_pixel_size=1e-3, y_pixel_size=1e-3)
+        file["entry_1/instrument_1/beam_1/incident_wavelength"] = 2e-10
+    frames = xfel.read(tmp_path / "a.cxi")
+    assert places_mm(frames.detector)[2 * 12 + 3] == pytest.approx([0, 0])
+    assert (len(frames), frames.detector.wavelength, frames.warnings) == (1, pytest.approx(2), [])
+    with h5py.File(tmp_path / "a.cxi", "r+") as file:
+        file["entry_1/image_1/is_fft_shifted"] = 1
+    with pytest.raises(InputError, match="quadrants"):
+        xfel.read(tmp_path / "a.cxi")

@@ -104,9 +104,9 @@ class ListedFrames(Frames):
             items = [hdf.member(file, name) for name in _LISTS]
             rows = [[row for a, b in runs(indices) for row in item[a:b]] for item in items]
         lengths = [np.array([len(row) for row in own]) for own in rows]
-        lists = [np.concatenate(own).astype(np.int32) for own in rows]
+        lists: list[NDArray] = [np.concatenate(own).astype(np.int32) for own in rows]
         if (lengths[1] != lengths[2]).any():
-            lists[2] = np.array([-1])
+            lists[2] = np.array([-1], np.int32)
         return _assemble(self, lengths, lists)
 
 

@@ -69,12 +69,19 @@ class ArrayFrames(Frames):
         return values[indices].reshape(len(indices), self.pixels)
 
 
+def _written(item: Any) -> int:
+    """Cheetah grows a stack in steps, and trims it to numEvents only if the run ends well."""
+    events = np.ravel(item.attrs.get("numEvents", 0))
+    stated = int(events[0]) if events.size == 1 and events.dtype.kind in "iu" else 0
+    return stated if 0 < stated < item.shape[0] else item.shape[0]
+
+
 class DatasetFrames(Frames):
     """An HDF5 dataset of several frames, or of a ``single`` one."""
 
     def __init__(self, path: Path, data: Found, *, single: bool, mask: Found | None = None) -> None:
         item = data.item
-        super().__init__(str(path), 1 if single else item.shape[0], item.shape[not single :])
+        super().__init__(str(path), 1 if single else _written(item), item.shape[not single :])
         self._path, self._dataset, self._single = path, data.name, single
         self._mask = mask and mask.name
         self._stamps = data.files | (mask.files if mask else {})

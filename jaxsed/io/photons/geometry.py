@@ -10,9 +10,9 @@ from numpy.typing import NDArray
 from jaxsed._core.errors import InputError
 from jaxsed.io.arrays import map_npy, read_numbers
 from jaxsed.io.photons import dragonfly, hdf
-from jaxsed.io.photons.cxi import Recorded
 from jaxsed.io.photons.detector import BAD, Detector, Panel, facing_panel, from_panels
 from jaxsed.io.photons.frames import BAD_BITS
+from jaxsed.io.photons.recorded import Recorded
 from jaxsed.io.text import read_bytes
 from jaxsed.settings.fields import flag_name
 from jaxsed.settings.xfel import Geometry, XfelSimulate
@@ -111,8 +111,8 @@ def _panels(
             f"{name} lists its pixels without their places. Give its detector file, or "
             "Dragonfly's config.ini, with --detector."
         )
-    basis, corners = recorded.basis, recorded.corners
-    placed = corners is not None and bool(corners[:, :2].any()) and options.center is None
+    basis, corners, center = recorded.basis, recorded.corners, options.center or recorded.center
+    placed = corners is not None and bool(corners[:, :2].any()) and center is None
     depth = float(corners[:, 2].mean()) if corners is not None else 0.0
     distance = options.distance or (depth if depth > 1 else recorded.distance)
     if options.pixel_size:
@@ -134,8 +134,8 @@ def _panels(
             "Give a Dragonfly detector file with --detector."
         )
     assumed = "The beam is taken to meet the middle of the frame. If it does not, give --center."
-    panel = facing_panel(shape[-2:], basis[0], distance, options.center)
-    return [panel], [assumed] * (options.center is None)
+    panel = facing_panel(shape[-2:], basis[0], distance, center)
+    return [panel], [assumed] * (center is None)
 
 
 def make_detector(

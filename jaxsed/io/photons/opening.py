@@ -16,9 +16,10 @@ from scipy import sparse
 from jaxsed._core.errors import InputError
 from jaxsed.io.checksums import checksum
 from jaxsed.io.photons import dragonfly, emc, geometry, hdf
-from jaxsed.io.photons.cxi import Recorded, open_cxi
+from jaxsed.io.photons.cxi import open_cxi
 from jaxsed.io.photons.detector import BAD, Detector
 from jaxsed.io.photons.frames import ArrayFrames, Frames
+from jaxsed.io.photons.recorded import Recorded
 from jaxsed.io.sources import paths_of
 from jaxsed.io.structures.pools import summarise
 from jaxsed.settings.xfel import Reading
