@@ -49,6 +49,11 @@ FORMS = {
     "xplor": "*HEADER\nassign (resid 1 and name HA) (resid 2 and name HN) 2.5 0.5 0.5\n"
     + f"{{ {AXES} (resid 9 and name N) (resid 9 and name HN) 1 1 }}\n"
     + lines(AXES + "\n((name HN and resi {r})) (resi {r} and name N) {v} {e} {e} ! 12 {{"),
+    "xplor-nih": "{ old {note} assign () () () () (resi 9 and name N) (resi 9 and name H) 1 }\n"
+    + lines('assign () () () ()\n (name N and resid {r}) (atom " " {r} HN) {v}{{Hz}}{e}'),
+    "named axes": lines(
+        AXES.replace("resid 500", "resname ANI") + " (atom * {r} N) (atom * {r} HN) {v} {e}"
+    ),
     "star": loop("_RDC", STAR) + lines("1{r} {r} N 1{r} {r} H {v} {e}") + "stop_\nsave_\n",
     "nef": loop("_nef_rdc_restraint", NEF) + lines("{r} H {r} N {v} {e}") + "stop_\nsave_\n",
 }
@@ -107,6 +112,21 @@ def test_a_title_names_the_nucleus_of_its_values(written):
         ("2 N", -8.17),
         ("2 H", 0.2),
     ]
+
+
+def test_a_coupling_to_the_metal_is_a_pcs(written):
+    restraint = "assign () () () () (resname TAG and name LA) (name HN and resid {0}) 0.{0} 0.1\n"
+    path = written("".join(map(restraint.format, range(1, 10))))
+    (rows,) = read(path, "pcs").groups.values()
+    assert [(row.label, row.value) for row in rows] == [(f"{n} H", n / 10) for n in range(1, 10)]
+    assert describe(path)["kind"] == "pcs"
+
+
+def test_an_ambiguous_restraint_is_not_given_to_its_first_atoms(written):
+    either = f"{AXES} (atom * 8 N) (atom * 8 H) 1.5 0.1 or (atom * 9 N) (atom * 9 H)"
+    data = read(written(FORMS["xplor"] + either), "rdc")
+    assert [len(rows) for rows in data.groups.values()] == [4]
+    assert "do not name their atoms uniquely" in data.warnings[0]
 
 
 def test_a_packed_windows_file(tmp_path):

@@ -3,15 +3,34 @@
 import math
 import re
 from collections.abc import Iterator
+from typing import NamedTuple
 
 from jaxsed._core.errors import InputError
 from jaxsed.io.nmr.rows import Row, Site, atom_name, residue_number
 
 STATEMENT = re.compile(r"\bassi\w*\s*(?=\()", re.IGNORECASE)
-_COMMENT = re.compile(r"![^\n]*|\{[^}]*+(?:\}|\Z)|^\*[^\n]*", re.MULTILINE)
+_COMMENT = re.compile(r"![^\n]*|^\*[^\n]*|\{", re.MULTILINE)
+_BRACE = re.compile(r"[{}]")
+_ATOM = re.compile(r'\batom\s+("[^"]*"|[^\s()]+)\s+([^\s()]+)\s+([^\s()]+)', re.IGNORECASE)
 _KEYWORD = re.compile(r'\b(segi|resi|resn|name)\w*\s+("[^"]*"|[^\s()]+)', re.IGNORECASE)
 _NUMBER = re.compile(r"\s*([-+]?(?:\d++\.?\d*|\.\d+)(?:[eE][-+]?\d+)?)(?!\S)")
+_OR = re.compile(r"\bor\s*\(", re.IGNORECASE)
+_MOST_PARTNERS = 5  # residues to which one nucleus has measured couplings
 _OPEN_BOUND = 99.0  # Hz; this much room on one side makes the value a limit
+
+
+def _without_comments(text: str) -> str:
+    """Braces nest. Line breaks stay, so that lines keep their numbers."""
+    kept, position = [], 0
+    while start := _COMMENT.search(text, position):
+        end, depth = start.end(), int(start[0] == "{")
+        while depth:
+            brace = _BRACE.search(text, end)
+            end = brace.end() if brace else len(text)
+            depth = depth + (1 if brace[0] == "{" else -1) if brace else 0
+        kept += text[position : start.start()], " " + "\n" * text.count("\n", start.start(), end)
+        position = end
+    return "".join(kept) + text[position:]
 
 
 def _selections(statement: str) -> tuple[list[str], str]:
@@ -29,11 +48,17 @@ def _selections(statement: str) -> tuple[list[str], str]:
     return found, statement[end:]
 
 
+def _words(selection: str) -> dict[str, list[str]]:
+    words: dict[str, list[str]] = {"segi": [], "resi": [], "resn": [], "name": []}
+    for key, word in _KEYWORD.findall(_ATOM.sub(r"segi \1 resi \2 name \3", selection)):
+        words[key.lower()].append(word.strip('" '))
+    words["segi"] = [name for name in words["segi"] if name != "*"]
+    return words
+
+
 def _site(selection: str) -> Site | None:
     """None unless it names one residue, and one atom or the protons of one group."""
-    words: dict[str, list[str]] = {"segi": [], "resi": [], "resn": [], "name": []}
-    for key, word in _KEYWORD.findall(selection):
-        words[key.lower()].append(word.strip('" '))
+    words = _words(selection)
     names = sorted({atom_name(name) for name in words["name"]})
     if len(names) > 1 and len({name[:-1] for name in names}) == 1:
         names = [names[0][:-1] + "#"]
@@ -50,31 +75,62 @@ def _numbers(text: str) -> Iterator[float]:
         position = found.end()
 
 
-def read_xplor(text: str, path: str, atoms: int) -> tuple[list[Row], list[str]]:
-    """Restraints on ``atoms`` atoms. Distances, angles and the like are passed over."""
-    text = _COMMENT.sub(lambda comment: "\n" * comment[0].count("\n"), text)
-    head, *statements = STATEMENT.split(text)
-    rows, limits, unclear, line = [], 0, 0, head.count("\n") + 1
+class _Restraint(NamedTuple):
+    selections: list[str]  # after those of the axes
+    numbers: list[float]
+    ambiguous: bool
+    medium: str
+    where: str
+
+
+def _restraints(text: str, path: str) -> Iterator[_Restraint]:
+    """Those with axes, which Xplor-NIH lets be empty. Distances and angles have none."""
+    head, *statements = STATEMENT.split(_without_comments(text))
+    line = head.count("\n") + 1
     for statement in statements:
         where, line = f"line {line}", line + statement.count("\n")
         selections, rest = _selections(statement)
-        origin = _site(selections[0]) if len(selections) >= 4 else None
-        if origin is None or not origin.atom.startswith("OO"):
+        if len(selections) < 5:
             continue
-        numbers = list(_numbers(rest))
-        if not numbers:
+        origin = _words(selections[0])
+        if selections[0].strip() and not "".join(origin["name"]).upper().startswith("OO"):
+            continue
+        if not (numbers := list(_numbers(rest))):
             raise InputError(f"{path}, {where}: the restraint has no value. Complete or delete it.")
-        if len(selections) != 4 + atoms:
+        medium = " ".join(origin["segi"][:1] + origin["resi"][:1]).strip()
+        yield _Restraint(selections[4:], numbers, bool(_OR.search(rest)), medium, where)
+
+
+def _without_centres(restraints: list[_Restraint]) -> list[_Restraint]:
+    """Xplor-NIH writes a PCS as a coupling to the metal, which is known by its many partners."""
+    partners: dict[str, set] = {}
+    for first, *others in (restraint.selections for restraint in restraints):
+        if len(others) == 1 and (site := _site(others[0])):
+            partners.setdefault("".join(first.split()), set()).add(site[:3])
+    centres = {name for name, residues in partners.items() if len(residues) > _MOST_PARTNERS}
+    return [
+        each._replace(selections=each.selections[1:])
+        if "".join(each.selections[0].split()) in centres
+        else each
+        for each in restraints
+    ]
+
+
+def read_xplor(text: str, path: str, atoms: int) -> tuple[list[Row], list[str]]:
+    """Restraints on ``atoms`` atoms."""
+    rows, limits, unclear = [], 0, 0
+    for each in _without_centres(list(_restraints(text, path))):
+        if len(each.selections) != atoms:
             continue
-        sites = tuple(site for site in map(_site, selections[4:]) if site)
-        value, bounds = numbers[0], numbers[1:3]
-        if len(sites) < atoms:
+        sites = tuple(site for site in map(_site, each.selections) if site)
+        value, bounds = each.numbers[0], each.numbers[1:3]
+        if len(sites) < atoms or each.ambiguous:
             unclear += 1
         elif bounds and max(bounds) >= _OPEN_BOUND:
             limits += 1
         else:
             error = math.nan if not bounds else min(bounds)
             error = sum(bounds) / len(bounds) if error >= 0 else error
-            rows.append(Row(sites, value, error, f"{origin.chain} {origin.residue}".strip(), where))
+            rows.append(Row(sites, value, error, each.medium, each.where))
     counts = {"only bound the value": limits, "do not name their atoms uniquely": unclear}
     return rows, [f"{n} restraints {why}, and were not read." for why, n in counts.items() if n]
