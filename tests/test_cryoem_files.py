@@ -1,3 +1,4 @@
+import gzip
 import io
 
 import mrcfile
@@ -7,6 +8,7 @@ from scipy.spatial.transform import Rotation
 
 import jaxsed
 from jaxsed import InputError, cryoem
+from jaxsed.io import mrc
 
 STACK = np.arange(3 * 64, dtype="f4").reshape(3, 8, 8)
 STAR = """data_optics
@@ -123,12 +125,84 @@ def test_cryosparc_fields_are_joined_by_uid(star, tmp_path):
     )
     with pytest.raises(InputError, match="passthrough"):
         cryoem.read(path)
-    blob = {"blob__path": [b">a.mrcs"] * 2, "blob__idx": [0, 2], "blob__shape": [[8, 8]] * 2}
+    blob = BLOB | {"blob__path": [b">a.mrcs"] * 2}
     save_cs(tmp_path / "J1_passthrough_particles.cs", uid=[5, 7], blob__psize_A=[2.0, 2], **blob)
     particles = cryoem.read(path)
     assert (particles.images() == STACK[[2, 0]]).all()
     assert particles.shifts_px.tolist() == [[2, 4], [6, 8]]
     np.testing.assert_allclose(particles.poses, Rotation.from_rotvec(turns).as_matrix().mT, 0, 1e-7)
+
+
+BLOB = {"blob__path": [b"a.mrcs"] * 2, "blob__idx": [0, 2], "blob__shape": [[8, 8]] * 2}
+
+
+@pytest.mark.parametrize("version", [4.4, 4.5])
+def test_the_pose_of_the_likeliest_class(star, tmp_path, version):
+    turns, shifts = np.arange(12).reshape(2, 2, 3) / 9, np.arange(8.0).reshape(2, 2, 2)
+    own = {"pose": turns, "shift": shifts, "class_posterior": np.array([[0.2, 0.8], [0.9, 0.1]])}
+    fields = {f"alignments3D_multi__{key}": values for key, values in own.items()}
+    if version < 4.5:
+        fields = {f"alignments_class_{n}__{k}": v[:, n] for k, v in own.items() for n in (0, 1)}
+    fields |= {"blob__psize_A": [2.0, 2], "ctf__tilt_A": [[0, 0], [5.0, 0]]}
+    particles = cryoem.read(save_cs(tmp_path / "set.cs", **BLOB, **fields))
+    wanted = Rotation.from_rotvec(turns[[0, 1], [1, 0]]).as_matrix().mT
+    np.testing.assert_allclose(particles.poses, wanted, 0, 1e-7)
+    assert particles.shifts_px.tolist() == [[2, 3], [4, 5]]
+    assert "likeliest of 2 classes" in particles.warnings[0]
+    assert "(ctf/tilt_A)" in particles.warnings[1]
+
+
+def with_optics(label, first, second):
+    text = STAR.replace("Contrast #5", f"Contrast #5\n_{label}")
+    return text.replace("0.1\n1", f"0.1 {first}\n1").replace("0.1\n\n", f"0.1 {second}\n\n")
+
+
+def test_a_ctf_that_was_corrected_is_not_applied_again(star):
+    label = "rlnCtfDataAreCtfCorrected"
+    assert cryoem.read(star(with_optics(label, 1, 1))).ctf is None
+    assert cryoem.read(star(with_optics(label, 0, 0))).ctf is not None
+    with pytest.raises(InputError, match="with and without"):
+        cryoem.read(star(with_optics(label, 0, 1)))
+
+
+@pytest.mark.parametrize(
+    ("text", "warned"),
+    [
+        (with_optics("rlnOddZernike", "[0,0]", "[0,-0.000000]"), False),
+        (with_optics("rlnOddZernike", "[0,0]", "[0,0.3]"), True),
+        (with_optics("rlnMagMat00", "1.000000", "1.000000"), False),
+        (STAR.replace("RandomSubset", "BeamTiltY"), True),
+    ],
+    ids=["zeros", "aberration", "identity", "tilt of each particle"],
+)
+def test_only_aberrations_that_are_there_earn_a_warning(star, text, warned):
+    assert any("not modelled" in each for each in cryoem.read(star(text)).warnings) == warned
+
+
+@pytest.mark.filterwarnings("ignore:Setting the dtype")  # in mrcfile, to write big-endian
+@pytest.mark.parametrize("kind", ["i1", "u1", "<i2", ">i2", "<u2", "<f2", ">f4"])
+@pytest.mark.parametrize("name", ["a.map", "a.map.gz"])
+def test_a_map_in_each_mode_and_with_its_axes_exchanged(tmp_path, kind, name):
+    values = (np.arange(210).reshape(5, 6, 7) - 100 * ("i" in kind)).astype(kind)
+    with mrcfile.new(path := tmp_path / name) as file:
+        stored = values.transpose(2, 0, 1)
+        file.set_data(stored.view("i1") if kind == "u1" else stored)
+        file.set_extended_header(np.zeros(80, "V1"))
+        header = file.header
+        header.maps, header.mapr, header.mapc = 1, 3, 2
+        header.mx, header.my, header.mz, header.cella = 7, 6, 5, (14, 12, 10)
+        header.dmin, header.dmax = values.min(), values.max()
+    if name.endswith(".gz"):
+        path.write_bytes(gzip.compress(path.read_bytes()))
+    found = mrc.read_map(path)
+    assert (found.values.tolist(), found.voxel_size) == (values.tolist(), 2)
+    assert jaxsed.info(path)["groups"][0]["size"] == "7 x 6 x 5"
+
+
+def test_a_map_whose_voxels_are_not_cubes_is_refused(tmp_path):
+    mrcfile.write(tmp_path / "a.mrc", np.ones((8, 8, 8), "f4"), voxel_size=(1, 1, 2))
+    with pytest.raises(InputError, match="not cubes"):
+        mrc.read_map(tmp_path / "a.mrc")
 
 
 def test_a_pickle_is_never_loaded(tmp_path):

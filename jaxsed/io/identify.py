@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from jaxsed._core.errors import InputError
-from jaxsed.io import mrc, runs
+from jaxsed.io import runs
 from jaxsed.io.arrays import read_numbers
 
 _WIDEST_LIST = 12
@@ -36,13 +36,13 @@ class _Reader(NamedTuple):
     def is_owner(self, path: Path) -> bool:
         if self.suffixes and path.suffix.lower() not in self.suffixes:
             return False
-        return self.function(self.owns)(path) if self.owns else bool(self.suffixes)
+        return bool(self.owns) and self.function(self.owns)(path)
 
 
 _READERS = (
     _Reader("photons", "is_photons", (".cxi", ".emc", ".h5", ".hdf5", ".dat", ".ini")),
     _Reader("particles", "is_particles"),
-    _Reader("mrc", suffixes=mrc.SUFFIXES),
+    _Reader("mrc", "is_mrc"),
     _Reader("snapshots", "is_stack"),
     _Reader("fasta", "is_fasta"),
     _Reader("runs", "is_run", tries=math.inf),

@@ -16,6 +16,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from jaxsed._core.errors import InputError
+from jaxsed.io.text import check_unpacked, opened, reading
 
 SUFFIXES = (".mrc", ".mrcs", ".map", ".ccp4")
 #: Voxels along one side of a map that is read whole.
@@ -39,6 +40,9 @@ class MrcFile:
     voxel_size: float | None
     #: which of x, y and z (1, 2 and 3) runs along the sections, the rows and the columns
     axes: tuple[int, int, int]
+    cubic_voxels: bool
+    space_group: int
+    packed: bool
 
     def take(self, sections: NDArray | range) -> NDArray:
         """Some sections, as float32. Each run of consecutive ones is one read."""
@@ -46,30 +50,41 @@ class MrcFile:
         found = np.empty((len(wanted), *self.shape[1:]), self.dtype)
         starts = np.flatnonzero(np.diff(wanted, prepend=-2) != 1).tolist()
         raw, step = found.reshape(-1).view(np.uint8).data, found[:1].nbytes
-        try:
-            with io.BufferedReader(io.FileIO(self.path), 16) as file:  # a larger one copies twice
-                for start, stop in zip(starts, [*starts[1:], len(wanted)], strict=False):
-                    file.seek(self.offset + int(wanted[start]) * step)
-                    run = raw[start * step : stop * step]
-                    if file.readinto(run) != len(run):
-                        raise InputError(f"{self.path} was cut short while it was being read.")
-        except OSError as error:
-            raise InputError(f"{self.path} cannot be read: {error.strerror}.") from None
+        with reading(self.path), self._open() as file:
+            for start, stop in zip(starts, [*starts[1:], len(wanted)], strict=False):
+                file.seek(self.offset + int(wanted[start]) * step)
+                run = raw[start * step : stop * step]
+                if file.readinto(run) != len(run):
+                    raise InputError(f"{self.path} is truncated. Copy it again.")
         return found.astype(np.float32, copy=False)
 
+    def _open(self) -> Any:
+        if self.packed:
+            return opened(self.path)
+        return io.BufferedReader(io.FileIO(self.path), 16)  # a larger buffer copies twice
 
-def open_mrc(path: str | os.PathLike) -> MrcFile:
+
+def is_mrc(path: Path) -> bool:
+    return path.name.lower().removesuffix(".gz").endswith(SUFFIXES)
+
+
+def _is_cubic(header: Any) -> bool:
+    """Whether the voxels are cubes, as far as the header says."""
+    lengths, counts = np.array(header["cella"].tolist()), [header[f"m{axis}"] for axis in "xyz"]
+    sizes = [a / int(n) for a, n in zip(lengths.tolist(), counts, strict=True) if a > 0 and n > 0]
+    square = all(abs(angle - 90) < 0.1 for angle in header["cellb"].tolist() if angle > 1)
+    return square and (not sizes or max(sizes) <= 1.01 * min(sizes))
+
+
+def open_mrc(path: str | os.PathLike, *, whole: bool = False) -> MrcFile:
+    """A file that will be read ``whole`` may be gzipped, as those of the EMDB are."""
     from mrcfile import dtypes, utils
 
     file = Path(path)
-    try:
-        if file.exists() and not file.is_file():
-            raise InputError(f"{path} is not a regular file. Give the MRC file itself.")
-        with file.open("rb") as stream:
-            raw, size = stream.read(_HEADER_BYTES), os.fstat(stream.fileno()).st_size
-    except OSError as error:
-        raise InputError(f"{path} cannot be read: {error.strerror}. Check the path.") from None
-    if raw[:2] == b"\x1f\x8b" and raw[2:4] in (b"\x08\x00", b"\x08\x08"):
+    with opened(file) as stream:
+        raw, packed = stream.read(_HEADER_BYTES), not isinstance(stream, io.BufferedReader)
+        size = file.stat().st_size
+    if packed and not whole:
         raise InputError(f"{path} is compressed. Unpack it with gunzip.")
     orders = "<>" if len(raw) == _HEADER_BYTES else ""
     headers = [np.frombuffer(raw, dtypes.HEADER_DTYPE.newbyteorder(o))[0] for o in orders]  # type: ignore[arg-type]
@@ -80,8 +95,13 @@ def open_mrc(path: str | os.PathLike) -> MrcFile:
             break
     else:
         raise InputError(f"{path} is not an MRC file of real numbers. Check that it is the file.")
+    if header["mode"] == 0 and header["dmin"] >= 0 and header["dmax"] > 127:
+        dtype = np.dtype(np.uint8)  # bytes had no agreed sign before MRC2014
     offset = _HEADER_BYTES + max(int(header["nsymbt"]), 0)
-    if offset + shape[0] * shape[1] * shape[2] * dtype.itemsize > size:
+    end = offset + shape[0] * shape[1] * shape[2] * dtype.itemsize
+    if packed:
+        check_unpacked(file, end)
+    elif end > size:
         raise InputError(
             f"{path} is truncated: its {size:,} bytes cannot hold the {shape[0]:,} sections of "
             f"{shape[2]} x {shape[1]} that its header claims. Copy it again."
@@ -95,12 +115,20 @@ def open_mrc(path: str | os.PathLike) -> MrcFile:
         offset,
         float(f"{voxel:.7g}") if 0 < voxel < np.inf else None,
         axes if sorted(axes) == [1, 2, 3] else (3, 2, 1),
+        _is_cubic(header),
+        int(header["ispg"]),
+        packed,
     )
 
 
 def read_map(path: str | os.PathLike) -> Map:
     """A whole map, with its axes put in the order z, y, x."""
-    file = open_mrc(path)
+    file = open_mrc(path, whole=True)
+    if not file.cubic_voxels:
+        raise InputError(
+            f"{path} has voxels that are not cubes. Resample it on a cubic grid or, if the cell "
+            "in its header is wrong, correct that."
+        )
     if max(file.shape) > LARGEST_MAP:
         raise InputError(f"{path} has over {LARGEST_MAP} voxels a side. Give a map, or bin it.")
     values = file.take(range(file.shape[0])).transpose([file.axes.index(a) for a in (3, 2, 1)])
@@ -145,10 +173,14 @@ def write_map(stream: BinaryIO, values: NDArray, voxel_size: float) -> None:
 
 
 def describe(path: str | os.PathLike) -> dict[str, Any]:
-    """A cube is taken for a map unless it is named .mrcs."""
-    file = open_mrc(path)
+    """Stacks often claim space group 1, so a map is known by its shape, name or symmetry."""
+    file = open_mrc(path, whole=True)
     count, rows, columns = file.shape
     group = {"size": f"{columns} x {rows}", "pixel_size": file.voxel_size or ""}
-    if count == rows == columns and file.path.suffix.lower() != ".mrcs":
-        return {"kind": "map", "count": 1, "groups": [group | {"size": f"{rows}^3"}]}
+    name, cube = file.path.name.lower().removesuffix(".gz"), count == rows == columns
+    named = name.endswith((".map", ".ccp4")) or 1 < file.space_group <= 230
+    if (cube or named) and not name.endswith(".mrcs"):
+        sides = " x ".join(str(file.shape[file.axes.index(axis)]) for axis in (1, 2, 3))
+        size = f"{rows}^3" if cube else sides
+        return {"kind": "map", "count": 1, "groups": [group | {"size": size}]}
     return {"kind": "images", "count": count, "groups": [group]}

@@ -1,5 +1,6 @@
 """cryoSPARC's .cs files, put into RELION's terms."""
 
+import re
 from pathlib import Path
 
 import numpy as np
@@ -18,6 +19,9 @@ _OPTICS = {
 }
 _DEFOCUS = {"rlnDefocusU": "ctf/df1_A", "rlnDefocusV": "ctf/df2_A", "rlnCtfBfactor": "ctf/bfactor"}
 _RADIANS = {"rlnDefocusAngle": "ctf/df_angle_rad", "rlnPhaseShift": "ctf/phase_shift_rad"}
+_UNMODELLED = ("ctf/tilt_A", "ctf/trefoil_A", "ctf/tetra_A", "ctf/anisomag")
+_CLASS_POSE = re.compile(r"(alignments(?:3D)?_class_?\d+)/pose")
+_ALIGNED = ("pose", "shift", "psize_A", "split")
 
 
 def read_records(path: Path) -> NDArray:
@@ -62,24 +66,60 @@ def join(records: NDArray, other: NDArray) -> NDArray | None:
     return joined
 
 
-def _poses(records: NDArray) -> dict[str, NDArray]:
+def unmodelled(records: NDArray) -> list[str]:
+    present = (name for name in _UNMODELLED if name in _fields(records))
+    return [name for name in present if records[name].dtype.kind == "f" and records[name].any()]
+
+
+def _alignment(records: NDArray, warnings: list[str]) -> dict[str, NDArray]:
+    """The fields of `_ALIGNED`. After a job with several classes, those of the likeliest."""
+    fields, rows = _fields(records), np.arange(len(records))
+
+    def group(name: str, keys: tuple[str, ...] = (*_ALIGNED, "class_posterior")) -> dict:
+        return {key: records[f"{name}/{key}"] for key in keys if f"{name}/{key}" in fields}
+
+    if single := group("alignments3D", _ALIGNED):
+        return single
+    # From version 4.5 the classes are an axis of one group. Before, each had a group.
+    classes = [group(found[1]) for found in map(_CLASS_POSE.fullmatch, fields) if found]
+    if len(classes) == 1:
+        return classes[0]
+    several = group("alignments3D_multi")
+    if classes and not several:
+        shared = set(classes[0]).intersection(*classes)
+        several = {key: np.stack([own[key] for own in classes], 1) for key in shared}
+    if "pose" not in several or "class_posterior" not in several:
+        return group("alignments2D", ("shift", "psize_A"))
+    best = several.pop("class_posterior").argmax(axis=1)
+    if (count := len(np.unique(best))) > 1:
+        warnings.append(
+            f"Each pose is that of the likeliest of {count} classes. Unless their maps are "
+            "aligned with each other, give a refinement of all the particles against one map."
+        )
+    return {
+        key: values if values.ndim == 1 else values[rows, np.minimum(best, values.shape[1] - 1)]
+        for key, values in several.items()
+    }
+
+
+def _poses(records: NDArray, warnings: list[str]) -> dict[str, NDArray]:
     from scipy.spatial.transform import Rotation
 
-    columns, fields = {}, _fields(records)
-    if "alignments3D/pose" in fields:
-        turns = Rotation.from_rotvec(records["alignments3D/pose"].astype(float))
+    columns, aligned = {}, _alignment(records, warnings)
+    if "pose" in aligned:
+        turns = Rotation.from_rotvec(aligned["pose"].astype(float))
         columns |= dict(zip(ANGLES, euler_degrees(turns.inv().as_matrix()).T, strict=True))
-    for group in [g for g in ("alignments3D", "alignments2D") if f"{g}/shift" in fields][:1]:
+    if "shift" in aligned:
         # Shifts are in the pixels of the images that were aligned, which may have been binned.
-        unit = records[f"{group}/psize_A" if f"{group}/psize_A" in fields else "blob/psize_A"]
+        unit = aligned.get("psize_A", records["blob/psize_A"])
         unit = np.where(unit > 0, unit, records["blob/psize_A"])
-        columns |= dict(zip(ORIGINS_A, records[f"{group}/shift"].T * unit, strict=True))
-    if "alignments3D/split" in fields:
-        columns["rlnRandomSubset"] = records["alignments3D/split"].astype(int) + 1
+        columns |= dict(zip(ORIGINS_A, aligned["shift"].T * unit, strict=True))
+    if "split" in aligned:
+        columns["rlnRandomSubset"] = aligned["split"].astype(int) + 1
     return columns
 
 
-def as_blocks(records: NDArray, path: Path) -> list[Block]:
+def as_blocks(records: NDArray, path: Path, warnings: list[str]) -> list[Block]:
     fields = _fields(records)
     for name in ("blob/path", "blob/idx", "blob/psize_A", "blob/shape"):
         if name not in fields:
@@ -117,7 +157,7 @@ def as_blocks(records: NDArray, path: Path) -> list[Block]:
             len(records),
             rlnImageName=[f"{index + 1:06d}@{stack}" for index, stack in places],
             rlnOpticsGroup=group.ravel() + 1,
-            **columns | _poses(records),
+            **columns | _poses(records, warnings),
         )
     except (ValueError, TypeError, IndexError) as error:
         raise InputError(f"{path} has a damaged field ({error}). Export it again.") from None

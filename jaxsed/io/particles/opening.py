@@ -45,7 +45,8 @@ def _cryosparc(path: Path, passthrough: str | None) -> dict[str, Any]:
             records, checksums = joined, checksums | _checksum(other)
         elif passthrough:
             raise InputError(f"{other} lacks some uids of {path}. Give the file of the same job.")
-    return {"records": records, "checksums": checksums}
+    unmodelled = cryosparc.unmodelled(records)
+    return {"records": records, "checksums": checksums, "warnings": [], "unmodelled": unmodelled}
 
 
 def read_particles(
@@ -64,7 +65,7 @@ def read_particles(
         raise InputError(f"--passthrough goes with a .cs file, and {path} is not one.")
     if path.suffix.lower() == ".cs":
         more = _cryosparc(path, passthrough)
-        blocks = cryosparc.as_blocks(more["records"], path)
+        blocks = cryosparc.as_blocks(more["records"], path, more["warnings"])
     elif path.suffix.lower() in mrc.SUFFIXES:
         names = [f"{n + 1:06d}@{path.name}" for n in range(mrc.open_mrc(path).shape[0])]
         blocks, more = [new_block("particles", len(names), rlnImageName=names)], {"checksums": {}}

@@ -1,5 +1,6 @@
 """What RELION's labels mean, from version 3.0 to 5."""
 
+import re
 from pathlib import Path
 from typing import Any
 
@@ -23,7 +24,9 @@ CTF_LABELS = {
     "rlnCtfBfactor": (0.0, -1e4, 1e5),
     "rlnCtfScalefactor": (1.0, -1e3, 1e3),
 }
-_UNMODELLED = ("rlnBeamTiltX", "rlnOddZernike", "rlnEvenZernike", "rlnMagMat00")
+#: Each label, and the value at which it changes nothing
+_UNMODELLED = dict.fromkeys(("rlnBeamTiltX", "rlnBeamTiltY", "rlnOddZernike", "rlnEvenZernike"), 0)
+_UNMODELLED |= {"rlnMagMat00": 1, "rlnMagMat01": 0, "rlnMagMat10": 0, "rlnMagMat11": 1}
 #: Pixel sizes that differ by more than this share are in dispute.
 _ROUNDING = 0.005
 
@@ -124,6 +127,13 @@ def _stated_pixel(columns: _Columns, check: bool) -> NDArray | None:
 def _ctf(columns: _Columns, warnings: list[str]) -> NDArray | None:
     if (defocus := columns.get("rlnDefocusU")) is None or not defocus.any():
         return None
+    if (corrected := columns.get("rlnCtfDataAreCtfCorrected")) is not None and corrected.any():
+        if corrected.all():
+            return None
+        raise InputError(
+            f"{columns.path} has images with and without _rlnCtfDataAreCtfCorrected. Give the "
+            "two kinds apart."
+        )
     found = []
     for tag, (default, low, high) in CTF_LABELS.items():
         values = columns.get(tag)
@@ -162,10 +172,25 @@ def _shifts(columns: _Columns, unit: NDArray | None, warnings: list[str]) -> NDA
     return shifts
 
 
+def _unmodelled(columns: _Columns) -> list[str]:
+    """The labels that matter. RELION 3.0 has them in the particles' rows, and some hold lists."""
+    return [
+        f"_{tag}"
+        for tag, neutral in _UNMODELLED.items()
+        if not all(
+            re.fullmatch(rf"[-+]?{neutral}(\.0*)?", number)
+            for block in (columns.optics, columns.table)
+            if block is not None and tag in block
+            for cell in set(block.text(tag))
+            for number in re.findall(r"[^\s,\[\]]+", cell)
+        )
+    ]
+
+
 def interpret(
     blocks: list[Block], path: Path, roots: list[Path], pixel_size: float | None, **more: Any
 ) -> Particles:
-    """``pixel_size`` overrides the tables'."""
+    """``pixel_size`` overrides the tables'. Other formats pass their ``unmodelled`` fields."""
     columns, warnings = _Columns(blocks, str(path)), more.pop("warnings", [])
     count, stacks = len(columns.table), _stacks(columns, roots)
     if (depth := columns.get("rlnImageDimensionality")) is not None and (depth != 2).any():
@@ -184,9 +209,9 @@ def interpret(
     halves = columns.get("rlnRandomSubset")
     if halves is not None and set(np.unique(halves)) != {1, 2}:
         halves = None
-    if columns.optics and (ignored := [tag for tag in _UNMODELLED if tag in columns.optics]):
+    if ignored := more.pop("unmodelled", []) + _unmodelled(columns):
         warnings.append(
-            f"Beam tilt, higher aberrations and anisotropic magnification (_{', _'.join(ignored)})"
+            f"Beam tilt, higher aberrations and anisotropic magnification ({', '.join(ignored)})"
             " are not modelled. They matter only near atomic resolution."
         )
     multiplied = columns.get("rlnCtfDataAreCtfPremultiplied")
