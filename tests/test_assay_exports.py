@@ -92,6 +92,20 @@ def test_a_unicorn_zip(tmp_path):
     assert export.traces[-1].labels == ("A1", "A2")
 
 
+def renamed(members, name):
+    return {
+        path.replace("Chrom.1", name): each.replace("Chrom.1", name) if "Xml" in path else each
+        for path, each in members.items()
+    }
+
+
+@pytest.mark.parametrize(("other", "own"), [("Copy of Chrom.1", "Chrom.1"), ("", "Lysozyme")])
+def test_the_chromatogram_of_the_run_is_found_among_others(tmp_path, other, own):
+    members = renamed(unicorn(T, T), other) if other else {}
+    (path := tmp_path / "run.zip").write_bytes(zipped(members | renamed(unicorn(T, T**2), own)))
+    np.testing.assert_allclose(chromatograms.select_trace(read(path, "sec"), None).signal, T**2)
+
+
 COUNTS = {
     "dsf-dsfworld/*": 96,
     "dsf-htsdsf/*.xlsx": 384,

@@ -38,6 +38,13 @@ def test_intensity_becomes_pseudo_absorbance(tmp_path, version):
     np.testing.assert_allclose(scans[0].signal - scans[0].signal[0], expected, atol=1e-12)
 
 
+def test_a_padded_version_and_a_row_without_a_wavelength(tmp_path):
+    for name, content in write(tmp_path).items():
+        changed = content[:26] + b"\0\0" + content[28:]
+        (tmp_path / name).write_bytes(mwrs_settings("1.40", "N") if "xml" in name else changed)
+    assert [group["wavelength_nm"] for group in jaxsed.info(tmp_path)["groups"]] == [260]
+
+
 def test_what_the_files_do_not_settle_is_refused(tmp_path):
     write(tmp_path, "1.3")
     assert "absorbance in version '1.3'" in refusal(tmp_path)

@@ -55,7 +55,10 @@ def _run(file: File) -> _Run:
     except (ElementTree.ParseError, ValueError, LookupError) as error:
         raise InputError(f"{file.path} is not valid XML ({error}). Copy it again.") from None
     stated = next((e.get("version", "") for e in root.iter("settings_mwrs_experiment")), "")
-    version = stated if "." in stated else f"{stated}.0"
+    try:
+        version = str(float(stated))
+    except ValueError:
+        version = ""
     about = next((element.attrib for element in root.iter("runID")), {})
     absorbance = about.get("take_intensity") == "N"
     if version not in _VERSIONS or (absorbance and version != "1.4"):
@@ -89,6 +92,7 @@ def _scans(file: File, run: _Run) -> Iterator[Listed]:
     listed = partial(Listed, path=file.path, checksum=checksum(raw), folder=file.folder, rows=size)
     # Of pixels that round to the same nanometre, the last is kept, as in UltraScan.
     rows = {nm: row for row, nm in enumerate(struct.unpack_from(f">{count}H", raw, head.size))}
+    rows.pop(0, None)  # a row that holds no wavelength
     for nm, row in rows.items():
         header = Scan(
             name=file.name,

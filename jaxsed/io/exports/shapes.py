@@ -198,7 +198,7 @@ class Bare(NamedTuple):
         filled = filled[int(counted) :]
         x = int(filled[0])
         start = int(np.argmax(known[:, x] & known[:, x + 1 :].any(axis=1)))
-        above = [row for row in sheet.titles if row < start and sheet.cell(row, filled[1])]
+        above = [row for row in sheet.titles if row < start and sheet.cell(row, int(filled[1]))]
         place = _Place(sheet, max(above, default=-1), x, x, lines(sheet, 0, start)[::-1])
         rows = _data_rows(sheet, x, start, len(known))
         yield from self.columns.read(place, list(range(x + 1, known.shape[1])), rows)
