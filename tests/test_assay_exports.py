@@ -1,3 +1,5 @@
+import re
+
 import numpy as np
 import pytest
 from file_samples import unicorn, zipped
@@ -5,6 +7,7 @@ from file_samples import unicorn, zipped
 import jaxsed
 from jaxsed.io.exports import chromatograms, melts
 from jaxsed.io.exports.opening import read
+from jaxsed.io.exports.scattering import read_scattering
 from jaxsed.io.sheets import read_sheets
 
 T = np.arange(25.0, 45.0, 0.5)
@@ -82,6 +85,84 @@ def test_a_ragged_sheet_past_the_limit_is_refused(tmp_path):
     (path := tmp_path / "file.csv").write_text("1," * 10_000 + "\n" + "1,2\n" * 10_000)
     with pytest.raises(jaxsed.InputError, match="cells"):
         read_sheets(path).sheets[0].numbers  # noqa: B018
+
+
+@pytest.mark.parametrize("form", ["wide", "untitled axis", "repeated header", "long", "rows"])
+@pytest.mark.parametrize(
+    ("clean", "slip"),
+    [
+        ("2225.25", "22x5.25"),
+        ("2225.25", "high"),
+        ("35.5", "35.5.0"),
+        ("25.0", "2S.0"),
+        ("35.5", "about 35.5"),
+        ("44.5", "44,5"),
+    ],
+)
+def test_a_cell_that_is_no_number_is_named(tmp_path, form, clean, slip):
+    text = FORMS[form].replace(",", ";")
+    (path := tmp_path / "plate.csv").write_text(re.sub(rf"(?<!\d){clean}\b", slip, text, count=1))
+    with pytest.raises(jaxsed.InputError, match=f"'{slip}', .* is not a number"):
+        read(path, "dsf")
+
+
+@pytest.mark.parametrize("mark", ["", "NaN", "#N/A", "n.d.", "-", "OVRFLW", "Undetermined"])
+def test_a_mark_for_no_reading_leaves_a_gap(tmp_path, mark):
+    (path := tmp_path / "plate.csv").write_text(WIDE.replace("2225.25", mark))
+    assert T[np.isnan(read(path, "dsf").traces[0].y)].tolist() == [35]
+
+
+def test_a_missing_reading_keeps_its_place_in_a_single_column(tmp_path):
+    head = "Sampling Rate:\t1\nTotal Data Points:\t40\nY Axis Title:\tmV\nY Axis Multiplier:\t1\n"
+    (path := tmp_path / "run.asc").write_text(lines("{1}", head).replace("2225.25", "NaN"))
+    np.testing.assert_array_equal(read(path, "sec").traces[0].y[21:], WELLS["A1"][21:])
+    path.write_text(path.read_text().replace("NaN", "1.2x3"))
+    with pytest.raises(jaxsed.InputError, match=r"'1\.2x3'"):
+        read(path, "sec")
+
+
+RECORDS = "Name,Radius (nm),%Pd,Temperature (C),Viscosity (cP)\na,3.1,12.5,20.0,1.5\n"
+
+
+@pytest.mark.parametrize(
+    ("clean", "typed"),
+    [
+        ("(cP)", "(C P)"),
+        ("(cP)", "[mPa s]"),
+        (" (cP)", "_cP"),
+        (" (cP)", ""),
+        (" (C)", "(° C)"),
+        ("(C),Viscosity (cP)\na,3.1,12.5,20.0", "(K),Viscosity (cP)\na,3.1,12.5,293.15"),
+        ("%Pd", "% P d"),
+    ],
+)
+def test_titles_of_measurements_as_they_are_typed(tmp_path, clean, typed):
+    (path := tmp_path / "dls.csv").write_text(RECORDS.replace(clean, typed), "utf-8")
+    (one,) = read_scattering(path).measurements
+    wanted = {"radius_nm": 3.1, "pd_percent": 12.5, "celsius": 20, "viscosity_cp": 1.5}
+    assert one.values == pytest.approx(wanted)
+
+
+@pytest.mark.parametrize(
+    ("clean", "typed", "cause"),
+    [
+        ("Viscosity", "Viscosty", "'Viscosty (cP)' is not understood. Write 'Viscosity (cP)'"),
+        ("(cP)", "(P)", "'Viscosity (P)' is not understood"),
+        ("(C)", "(F)", "'Temperature (F)' is not understood"),
+        ("12.5", "1.2x3", "'1.2x3', in the row of a, is not a number"),
+    ],
+)
+def test_a_measurement_loses_nothing_in_silence(tmp_path, clean, typed, cause):
+    (path := tmp_path / "dls.csv").write_text(RECORDS.replace(clean, typed))
+    with pytest.raises(jaxsed.InputError, match=re.escape(cause)):
+        read_scattering(path)
+
+
+def test_samples_are_not_taken_for_statistics(tmp_path):
+    names = ["S1", "S2", "Mean", "S", "%S", "S2", "S²", "Min"]
+    rows = "".join(f"{name},3.1,12.5\n" for name in names)
+    (path := tmp_path / "dls.csv").write_text("Name,Radius (nm),%Pd\n" + rows, "utf-8")
+    assert [one.name for one in read_scattering(path).measurements] == ["S1", "S2"]
 
 
 def test_a_unicorn_zip(tmp_path):

@@ -170,6 +170,7 @@ def test_media_stay_apart(written, text):
         (FORMS["plain"].replace("8.25", "inf"), "line 2: a number is out of range"),
         ("res gel phage\n" + lines("{r} {v} {e}") + "9 1.5\n", "line 6: a value is missing"),
         (AXES + " (resid 2 and name N) (resid 2 and name HN)", "line 1: the restraint has no"),
+        (FORMS["xplor-nih"].replace("0.25", "0.2S"), "line 6: '0.2S' is not a number"),
         (FORMS["star"].replace("-8.17", ""), "not valid STAR"),
         pytest.param("2 1.5\n" * 60_000, "limit of 50,000 lines", id="long"),
         ("", "holds no RDCs"),

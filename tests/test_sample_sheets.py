@@ -100,6 +100,8 @@ def test_all_of_table_1_by_symbol_and_by_key():
         ("DLS MW ratio", "dls_mr"),
         ("% polydispersity", "dls_p"),
         ("Average hydropathy", "hyd_av"),
+        ("Viscosity (C P)", "dls.viscosity_cp"),
+        ("MW (k Da)", "mw"),
         ("DSF file", "dsf"),
         ("DSF R30", "r30"),
         ("Tm SD", ""),

@@ -18,7 +18,7 @@ def read(path: str | os.PathLike, assay: str) -> Export:
 
 def describe(path: str | os.PathLike) -> dict[str, Any]:
     """``count`` is its wells, detector traces or measurements."""
-    book, channels = open_book(path), []
+    book, channels, export = open_book(path), [], None
     if part := scattering.wyatt_part(book):
         assay, layout, names = "dls", "Wyatt", [f"Meas {number}" for number in part[1]]
     elif (export := recognise(book, None)) is None:
@@ -35,4 +35,5 @@ def describe(path: str | os.PathLike) -> dict[str, Any]:
         names = [trace.name for trace in traces]
     shown = ", ".join(names[:12]) + (", ..." if len(names) > 12 else "")
     group = {"assay": assay, "layout": layout, "names": shown, "channels": ", ".join(channels)}
-    return {"kind": ASSAYS[assay][0], "count": len(names), "groups": [group]}
+    found = {"kind": ASSAYS[assay][0], "count": len(names), "groups": [group]}
+    return found | {"warnings": export.slips} if export and export.slips else found

@@ -38,6 +38,11 @@ class Export(NamedTuple):
     traces: list[Trace]
     records: list[Measurement]
 
+    @property
+    def slips(self) -> list[str]:
+        """The first, if there is any."""
+        return [f"{self.book.label}: {trace.slip}" for trace in self.traces if trace.slip][:1]
+
 
 def _in_celsius(trace: Trace) -> Trace:
     if search(r"\Wf\W*$", trace.x_title):
@@ -103,7 +108,8 @@ def _joined(traces: list[Trace]) -> list[Trace]:
         place = places.get(key := (trace.name, trace.channel))
         if place is not None and len(trace.x) and trace.x[0] > whole[place].x.max(initial=0):
             old = whole[place]
-            whole[place] = old._replace(x=np.append(old.x, trace.x), y=np.append(old.y, trace.y))
+            x, y = np.append(old.x, trace.x), np.append(old.y, trace.y)
+            whole[place] = old._replace(x=x, y=y, slip=old.slip or trace.slip)
         else:
             places[key] = len(whole)
             whole.append(trace)
@@ -166,6 +172,8 @@ def read_export(book: Book, assay: str) -> Export:
         )
     if export.layout.assay != assay:
         raise wrong_assay(book.label, export.layout.assay, assay)
+    if export.slips:
+        raise InputError(export.slips[0])
     return export
 
 

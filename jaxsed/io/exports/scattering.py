@@ -10,6 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from jaxsed._core.errors import InputError
+from jaxsed.io.exports import slips
 from jaxsed.io.exports.reading import (
     Export,
     distinct,
@@ -45,6 +46,9 @@ def wyatt_part(book: Book) -> tuple[str, dict[int, NDArray]] | None:
     for sheet in book.sheets[:1]:
         for header, titles in list(sheet.titles.items())[:20]:
             if found := {c: m for c, title in enumerate(titles) if (m := search(_PART, title))}:
+                rows = range(header + 1, len(sheet.rows))
+                if slip := slips.in_cells(sheet, rows, found, "among the readings"):
+                    raise InputError(f"{book.label}: {slip}")
                 table = sheet.numbers[header + 1 :]
                 table = table[np.isfinite(table).any(axis=1)]
                 part = next(iter(found.values()))[2].lower()

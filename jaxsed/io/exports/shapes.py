@@ -8,6 +8,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from jaxsed.io.exports import slips
 from jaxsed.io.sheets import Sheet
 
 FEWEST_POINTS = 8
@@ -25,6 +26,8 @@ class Trace(NamedTuple):
     unit: str = ""
     #: for a column of marks, such as fractions, the text at each x
     labels: tuple[str, ...] = ()
+    #: what to say of a cell in it that should be a number, and is not
+    slip: str = ""
 
 
 def search(pattern: str, text: str) -> re.Match | None:
@@ -156,7 +159,8 @@ class Columns(NamedTuple):
             elif len(x) >= FEWEST_POINTS and (
                 np.isfinite(y).any() or _failed(title, sheet.cell(rows[0], column))
             ):
-                yield trace
+                slip = slips.in_column(sheet, rows, block.x, column, name, header=block.header)
+                yield trace._replace(slip=slip)
 
 
 def _failed(title: str, first: str) -> bool:
@@ -199,6 +203,8 @@ class Bare(NamedTuple):
         x = int(filled[0])
         start = int(np.argmax(known[:, x] & known[:, x + 1 :].any(axis=1)))
         above = [row for row in sheet.titles if row < start and sheet.cell(row, int(filled[1]))]
+        mistyped = re.match(r"[-+.]?\d", sheet.cell(start - 1, x)) and known[start - 1, filled[1]]
+        above = [row for row in above if not (mistyped and row == start - 1)]
         place = _Place(sheet, max(above, default=-1), x, x, lines(sheet, 0, start)[::-1])
         rows = _data_rows(sheet, x, start, len(known))
         yield from self.columns.read(place, list(range(x + 1, known.shape[1])), rows)

@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from jaxsed.io.exports import slips
 from jaxsed.io.exports.shapes import (
     FEWEST_POINTS,
     WELL,
@@ -51,7 +52,8 @@ class Long(NamedTuple):
                     if len(own) == 1 and not search(WELL, name):
                         continue  # a row of totals
                     at, signal = sheet.numbers[own, x], sheet.numbers[own, y]
-                    yield Trace(name, at, signal, titles[x], sample, channel)
+                    slip = slips.in_column(sheet, np.array(own), x, y, name, header=header)
+                    yield Trace(name, at, signal, titles[x], sample, channel, slip=slip)
 
 
 class Rows(NamedTuple):
@@ -60,7 +62,8 @@ class Rows(NamedTuple):
     x: str  # a title at the top of each block
     y: str
 
-    def _block(self, sheet: Sheet, pattern: str) -> dict[str, NDArray]:
+    def _block(self, sheet: Sheet, pattern: str) -> dict[str, tuple[NDArray, str]]:
+        """Each well's numbers, and its slip."""
         for header, _, _ in headers(sheet, pattern):
             header += sheet.cell(header, 0).startswith("[")
             titles = sheet.text(header)
@@ -69,7 +72,9 @@ class Rows(NamedTuple):
             found = {}
             for row in range(header + 1, len(sheet.rows)):
                 if not np.isnan(sheet.numbers[row, 0]):
-                    found[sheet.cell(row, label)] = sheet.numbers[row, first:]
+                    name, columns = sheet.cell(row, label), range(first, len(sheet.rows[row]))
+                    slip = slips.in_cells(sheet, [row], columns, f"in {name}")
+                    found[name] = sheet.numbers[row, first:], slip
                 elif sheet.cell(row, 0):
                     break
             return found
@@ -77,9 +82,9 @@ class Rows(NamedTuple):
 
     def traces(self, sheet: Sheet) -> Iterator[Trace]:
         positions, signals = self._block(sheet, self.x), self._block(sheet, self.y)
-        for name, x in positions.items() if signals else ():
-            y, known = signals.get(name, np.nan * x), ~np.isnan(x)
-            yield Trace(name, x[known], y[: len(x)][known])
+        for name, (x, slip) in positions.items() if signals else ():
+            (y, other), known = signals.get(name, (np.nan * x, "")), ~np.isnan(x)
+            yield Trace(name, x[known], y[: len(x)][known], slip=slip or other)
 
 
 class Serial(NamedTuple):
@@ -95,10 +100,15 @@ class Serial(NamedTuple):
         if None in rows:
             return
         counts, rates, scales = (sheet.numbers[row, 1:] for row in rows[:3])
-        signal = sheet.numbers[~np.isnan(sheet.numbers[:, 0]), 0]
+        # A reading's time is its place, so one that is missing has to keep it.
+        first = int(np.argmax(~np.isnan(sheet.numbers[:, 0])))
+        filled = [row for row in range(first, len(sheet.rows)) if sheet.cell(row, 0)]
+        slip = slips.in_cells(sheet, [max(first - 1, 0), *filled], [0], "among the readings")
+        signal = sheet.numbers[filled, 0]
         for channel in np.flatnonzero((counts > 0) & (rates > 0)).tolist():
             y, signal = np.split(signal, [int(min(counts[channel], len(signal)))])
             unit = sheet.cell(rows[3] or 0, channel + 1)
             x = np.arange(len(y)) / rates[channel] / 60
             if len(y) >= FEWEST_POINTS:
-                yield Trace(f"Channel {channel + 1}", x, y * scales[channel], "min", unit=unit)
+                name = f"Channel {channel + 1}"
+                yield Trace(name, x, y * scales[channel], "min", unit=unit, slip=slip)

@@ -14,6 +14,7 @@ _BRACE = re.compile(r"[{}]")
 _ATOM = re.compile(r'\batom\s+("[^"]*"|[^\s()]+)\s+([^\s()]+)\s+([^\s()]+)', re.IGNORECASE)
 _KEYWORD = re.compile(r'\b(segi|resi|resn|name)\w*\s+("[^"]*"|[^\s()]+)', re.IGNORECASE)
 _NUMBER = re.compile(r"\s*([-+]?(?:\d++\.?\d*|\.\d+)(?:[eE][-+]?\d+)?)(?!\S)")
+_SLIP = re.compile(r"\s*+([-+.]*+\d\S*)")
 _OR = re.compile(r"\bor\s*\(", re.IGNORECASE)
 _MOST_PARTNERS = 5  # residues to which one nucleus has measured couplings
 _OPEN_BOUND = 99.0  # Hz; this much room on one side makes the value a limit
@@ -68,11 +69,13 @@ def _site(selection: str) -> Site | None:
     return Site("".join(words["segi"][:1]), *number, "".join(words["resn"][:1]), names[0])
 
 
-def _numbers(text: str) -> Iterator[float]:
+def _numbers(text: str, where: str) -> Iterator[float]:
     position = 0
     while found := _NUMBER.match(text, position):
         yield float(found[1])
         position = found.end()
+    if slip := _SLIP.match(text, position):
+        raise InputError(f"{where}: {slip[1][:30]!r} is not a number. Correct the restraint.")
 
 
 class _Restraint(NamedTuple):
@@ -95,7 +98,7 @@ def _restraints(text: str, path: str) -> Iterator[_Restraint]:
         origin = _words(selections[0])
         if selections[0].strip() and not "".join(origin["name"]).upper().startswith("OO"):
             continue
-        if not (numbers := list(_numbers(rest))):
+        if not (numbers := list(_numbers(rest, f"{path}, {where}"))):
             raise InputError(f"{path}, {where}: the restraint has no value. Complete or delete it.")
         medium = " ".join(origin["segi"][:1] + origin["resi"][:1]).strip()
         yield _Restraint(selections[4:], numbers, bool(_OR.search(rest)), medium, where)

@@ -95,6 +95,10 @@ def key(text: str) -> str:
     return "".join(words(text)) or text
 
 
+def _is_trailing(word: str) -> bool:
+    return word in UNITS or bool(_FILLER.fullmatch(word))
+
+
 def _meaning(parts: list[str]) -> tuple[str, str]:
     """Units and fillers are peeled off the end until a title is left."""
     unit = ""
@@ -108,6 +112,9 @@ def _meaning(parts: list[str]) -> tuple[str, str]:
             if glued and pattern.fullmatch(glued[1]):
                 return name, UNITS.get(glued[2], unit)
         *parts, last = parts
+        # A blank may have slipped into the unit, as in (c P).
+        if len(parts) > 1 and not _is_trailing(last) and _is_trailing(parts[-1] + last):
+            last = parts.pop() + last
         if last in UNITS and not unit:
             unit = UNITS[last]
         elif not _FILLER.fullmatch(last):
