@@ -24,7 +24,7 @@ def traced_lagrange_basis(nodes: NDArray, x: Float[Array, "*shape"]) -> Float[Ar
     """`lagrange_basis` at traced points, by the barycentric formula."""
     weights = 1 / np.prod(nodes[:, None] - nodes + np.eye(len(nodes)), axis=1)
     gaps = x[..., None] - nodes
-    terms = weights / jnp.where(gaps == 0, 1e-30, gaps)
+    terms: Any = weights / jnp.where(gaps == 0, 1e-30, gaps)
     return terms / terms.sum(-1, keepdims=True)
 
 

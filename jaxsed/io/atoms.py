@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, fields
-from typing import Protocol
+from typing import Protocol, SupportsIndex
 
 from numpy.typing import NDArray
 
@@ -23,7 +23,7 @@ class Atoms:
     def __len__(self) -> int:
         return len(self.name)
 
-    def __getitem__(self, index: NDArray) -> "Atoms":
+    def __getitem__(self, index: NDArray | SupportsIndex) -> "Atoms":
         return Atoms(**{field.name: getattr(self, field.name)[index] for field in fields(self)})
 
 

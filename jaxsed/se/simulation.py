@@ -36,7 +36,7 @@ class _Run:
             physics.relaxation_s(sample, self.masses, settings.ff0, self.column, rpm)
             for rpm in self.rpm
         ]
-        enough = max(24, np.ceil(12 * np.max(self.pace_s) / 3600))
+        enough = max(24, float(np.ceil(12 * np.max(self.pace_s) / 3600)))
         self.hold_s = 3600 * (settings.hours or enough)
         self.times_s = self.hold_s * np.arange(1, settings.scans + 1) / settings.scans
 

@@ -87,7 +87,8 @@ class Plan:
         for name, value in zip(self.at.names, self.at.vector, strict=True):
             ends = () if name in fixed else spans.get(name, (value / 100, value * 100))
             ranges.append((min((*ends, value)), max((*ends, value))))
-        return Limits(*np.transpose(ranges))
+        table: NDArray = np.array(ranges, float)
+        return Limits(table[:, 0], table[:, 1])
 
 
 def _check_geometry(settings: VelocityFit, points: Points) -> None:

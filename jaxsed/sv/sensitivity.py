@@ -63,7 +63,7 @@ def _followed(plan: Plan, trial: Trial, forced: NDArray) -> NDArray:
 def _peaks(trial: Trial, analysis: Analysis, shift: NDArray, gain: NDArray) -> NDArray:
     """[s, f/f0 and fraction; peak] after a small change of the parameters and the amounts."""
     at, amounts = trial.at.moved_to(trial.at.vector + shift), analysis.amounts + gain
-    ends = np.array([(row["s_low"], row["s_high"]) for row in analysis.values["peak_rows"]])
+    ends = np.array([(row["s_low"], row["s_high"]) for row in analysis.values["peak_rows"]], float)
     s = trial.model.species(trial.s, at)[0][: len(trial.s)]
     before, after = (x.reshape(-1, len(s)).sum(axis=0) for x in (analysis.amounts, amounts))
     if isinstance(trial.model, Discrete):

@@ -73,7 +73,8 @@ class Mixture:
         #: [volume, frame]: the share of each frame, its log-likelihood, and its slice's mean
         self.weights = np.ones((1, len(counts)), np.float32)
         self.scores, self.levels = np.zeros_like(self.weights), np.ones_like(self.weights)
-        self._sums = self._totals = np.empty(0)
+        self._sums: NDArray = np.empty(0)
+        self._totals: NDArray = np.empty(0)
         self._fine = False  # whether the sums are those of all cells
 
     def __len__(self) -> int:

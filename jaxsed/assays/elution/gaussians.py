@@ -99,7 +99,7 @@ class Stretch:
         inside = lobes == np.argmax(np.bincount(lobes, residual))
         top = int(np.argmax(np.where(inside, residual, -np.inf)))
         width = np.count_nonzero(inside & (residual > residual[top] / 2)) / len(residual)
-        return [residual[top], self._at[top], width / FULL_WIDTH]
+        return [float(residual[top]), float(self._at[top]), width / FULL_WIDTH]
 
     def models(self, apex: float, width: float) -> Iterator[Model]:
         """With 1, 2, ... Gaussians. The first starts on the peak at ``apex``, and stays on it."""

@@ -49,7 +49,7 @@ def _rigid_parts(xyz: NDArray) -> NDArray:
     from scipy.cluster.hierarchy import fcluster, linkage
     from scipy.spatial.distance import pdist
 
-    first = pdist(xyz[0])
+    first: Any = pdist(xyz[0])
     total, squares = np.zeros_like(first), np.zeros_like(first)
     for conformer in xyz:
         change = pdist(conformer) - first

@@ -115,7 +115,8 @@ def prepare(
     for large in sorted(np.flatnonzero(sizes >= _LARGE), key=lambda g: -sizes[g]):
         own = gridded & (group == large)
         probing &= ~own
-        origin, shape = kernel.grid_around(xyz[own].min(0), xyz[own].max(0))
+        inside: Any = xyz[own]
+        origin, shape = kernel.grid_around(inside.min(0), inside.max(0))
         if (nodes := nodes + np.prod(shape)) > MAX_GRID_NODES:
             raise InputError(
                 f"{molecule.label} is too large to sample: its rigid parts fill a box of over "

@@ -105,6 +105,6 @@ def _carried(
         group = of_atom[(atoms.chain == chain) & ~flexible][0]
         host = np.flatnonzero((of_atom == group) & flexible)
         found.append(
-            f"chain {chain} with the part that holds {molecule.name(host[len(host) // 2])}"
+            f"chain {chain} with the part that holds {molecule.name(int(host[len(host) // 2]))}"
         )
     return found

@@ -1,7 +1,7 @@
 """Rapidly-exploring random trees in torsion space, grown many branches at a time."""
 
 from collections.abc import Callable
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import jax
 import numpy as np
@@ -118,7 +118,7 @@ def grow(
     size, trials = 1, 0
     width = 1024 if on_cpu() else 4096
     step *= np.sqrt(torsions)
-    waiting = [nodes[:0], nodes[:0], np.empty((0, 1))]
+    waiting: list[Any] = [nodes[:0], nodes[:0], np.empty((0, 1))]
     while size <= count and trials < _ALLOWANCE + _PATIENCE * (size - 1):
         # While the tree is small, few branches grow at once, so that each sees the others' nodes.
         active = 256 * int(np.clip(max(size // 1024, trials // 4096), 1, width // 256))
@@ -126,11 +126,11 @@ def grow(
             fresh = _branches(nodes[:size], width, step, rng)
             waiting = [np.vstack([a, b[:active]]) for a, b in zip(waiting, fresh, strict=True)]
         tips, targets, strides = (array[:active] for array in waiting)
-        way = wrapped(targets - tips)
-        remaining = np.linalg.norm(way, axis=1, keepdims=True)
+        way: NDArray = wrapped(targets - tips)
+        remaining: NDArray = np.linalg.norm(way, axis=1, keepdims=True)
         tips = wrapped(tips + way * np.minimum(strides / np.maximum(remaining, 1e-9), 1))
-        free = depth(tips) == 0
-        added = tips[free][: count + 1 - size]
+        free: NDArray = depth(tips) == 0
+        added: NDArray = tips[free][: count + 1 - size]
         nodes[size : size + len(added)] = added
         size, trials = size + len(added), trials + len(tips)
         going = free & (remaining > strides)[:, 0]

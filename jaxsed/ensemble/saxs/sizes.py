@@ -2,6 +2,7 @@
 
 import dataclasses
 from collections.abc import Callable
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -74,7 +75,7 @@ def _detect(curve: Curve, model: NDArray, structure: str) -> tuple[str, str]:
 
 def in_angstroms(
     curve: Curve, settings: SaxsPrediction, model: Callable[[NDArray], NDArray], structure: str
-) -> tuple[Curve, dict[str, str]]:
+) -> tuple[Curve, dict[str, Any]]:
     """The chosen part of a curve with q in 1/A, and its file's unit with the origin of that.
 
     ``model`` gives the structure's intensity at any q.

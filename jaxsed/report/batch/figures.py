@@ -36,7 +36,7 @@ def _overlay(axes: Axes, result: "BatchResult", group: Group) -> None:
         # A steep rise at a grid's first point is baseline, and must not flatten the peaks.
         y = y / (y[len(y) // 25 :].max() or y.max() or 1.0)
         if (seen := np.flatnonzero(y > 0.01)).size:
-            ends.append(x[[max(seen[0] - 2, 0), min(seen[-1] + 2, len(x) - 1)]])
+            ends.extend(x[[max(seen[0] - 2, 0), min(seen[-1] + 2, len(x) - 1)]])
         (odd if result.jobs[index]["outlier"] else lines).append((index, np.column_stack([x, y])))
     many = len(group["members"]) > _MOST_VECTORS
     for curves, colour in ((lines, INK), (odd[_MOST_NAMED:], ACCENT)):
@@ -51,8 +51,8 @@ def _overlay(axes: Axes, result: "BatchResult", group: Group) -> None:
         )
     if result.jobs[group["members"][0]]["command"] == _LOGARITHMIC:
         axes.set_xscale("log")
-    if ends and np.min(ends) < np.max(ends):
-        axes.set_xlim(np.min(ends), np.max(ends))
+    if ends and min(ends) < max(ends):
+        axes.set_xlim(min(ends), max(ends))
     axes.set(xlabel=group["axes"][0], ylabel=f"{group['axes'][1]}, over its peak", ylim=(0, 1.1))
     plain(axes)
 
