@@ -4,11 +4,11 @@ Importing this package turns on JAX's 64-bit floats. It does not import JAX itse
 subpackages load on first use.
 """
 
-import importlib
 import os
 import sys
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
+from jaxsed._core import lazy
 from jaxsed._core.errors import InputError
 
 if TYPE_CHECKING:
@@ -37,6 +37,8 @@ if TYPE_CHECKING:
     from jaxsed.batch.hardware import doctor
     from jaxsed.io.checkpoints import checkpoints
     from jaxsed.stored import info, load, save
+else:
+    __getattr__, __dir__ = lazy.attributes(__name__)
 
 __version__ = "0.1.0"
 __all__ = [
@@ -67,23 +69,8 @@ __all__ = [
     "use_device",
     "xfel",
 ]
-_FUNCTIONS: dict[str, str] = dict.fromkeys(("info", "load", "save"), "stored")
-_FUNCTIONS |= {"doctor": "batch.hardware", "use_device": "_core.devices"}
-_FUNCTIONS |= {"checkpoints": "io.checkpoints"}
 
 if "jax" in sys.modules:
     sys.modules["jax"].config.update("jax_enable_x64", True)
 else:
     os.environ["JAX_ENABLE_X64"] = "1"
-
-
-def __getattr__(name: str) -> Any:
-    if name in _FUNCTIONS:
-        return getattr(importlib.import_module(f"jaxsed.{_FUNCTIONS[name]}"), name)
-    if name in __all__:
-        return importlib.import_module(f"jaxsed.{name}")
-    raise AttributeError(f"module 'jaxsed' has no attribute {name!r}")
-
-
-def __dir__() -> list[str]:
-    return [*__all__, "__version__"]

@@ -9,14 +9,7 @@ if TYPE_CHECKING:
     from jaxsed.ensemble.saxs.profiles import profile, profiles
     from jaxsed.ensemble.saxs.result import SaxsResult
     from jaxsed.io.curves import read_curve
+else:
+    __getattr__, __dir__ = lazy.attributes(__name__)
 
 __all__ = ["SaxsResult", "fit", "profile", "profiles", "read_curve"]
-
-__getattr__ = lazy.attributes(
-    __name__,
-    SaxsResult="ensemble.saxs.result",
-    fit="ensemble.saxs.fitting",
-    profile="ensemble.saxs.profiles",
-    profiles="ensemble.saxs.profiles",
-    read_curve="io.curves",
-)

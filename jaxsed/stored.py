@@ -101,8 +101,9 @@ def load(folder: str | os.PathLike) -> Any:
         raise InputError(
             f"{folder} holds a result of unknown kind {record.kind!r}. Upgrade jaxsed."
         )
+    made = resolve_name(_KINDS[record.kind])
     try:
-        return resolve_name(_KINDS[record.kind])(**record.values)
+        return made(**record.values)
     except TypeError:
         raise InputError(f"The result in {folder} is incomplete. Run the analysis again.") from None
 

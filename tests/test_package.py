@@ -1,10 +1,15 @@
 import os
+import pkgutil
 import subprocess
 import sys
 from pathlib import Path
 
 import pytest
 from importlinter.cli import lint_imports
+
+import jaxsed
+
+MODULES = {module.name for module in pkgutil.iter_modules(jaxsed.__path__)}
 
 
 def python(code):
@@ -31,3 +36,12 @@ def test_help_reading_and_loading_import_nothing_heavy():
 @pytest.mark.parametrize("imports", ["jaxsed, jax", "jax, jaxsed"])
 def test_importing_turns_on_64_bit_floats(imports):
     assert python(f"import {imports}; print(jax.numpy.ones(1).dtype)") == "float64"
+
+
+@pytest.mark.parametrize("package", ["", *(n for n in jaxsed.__all__ if n in MODULES)])
+def test_public_names_load_and_complete(package):
+    module = getattr(jaxsed, package) if package else jaxsed
+    for name in getattr(module, "__all__", ()):
+        assert name in dir(module)
+        assert callable(getattr(module, name)) or not package or name.isupper()
+    assert not hasattr(module, "no_such_name")

@@ -12,6 +12,8 @@ if TYPE_CHECKING:
     from jaxsed.assays.sequences.result import SequenceResult
     from jaxsed.assays.sizing.analysis import dls
     from jaxsed.io.exports.opening import read
+else:
+    __getattr__, __dir__ = lazy.attributes(__name__)
 
 __all__ = [
     "DlsResult",
@@ -24,16 +26,3 @@ __all__ = [
     "sec",
     "sequence",
 ]
-
-__getattr__ = lazy.attributes(
-    __name__,
-    DlsResult="assays.results",
-    DsfResult="assays.results",
-    SecResult="assays.results",
-    SequenceResult="assays.sequences.result",
-    dls="assays.sizing.analysis",
-    dsf="assays.melting.analysis",
-    read="io.exports.opening",
-    sec="assays.elution.analysis",
-    sequence="assays.sequences.analysis",
-)

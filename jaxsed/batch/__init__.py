@@ -8,13 +8,7 @@ if TYPE_CHECKING:
     from jaxsed.batch.drawing import report
     from jaxsed.batch.result import BatchResult
     from jaxsed.batch.running import run
+else:
+    __getattr__, __dir__ = lazy.attributes(__name__)
 
 __all__ = ["BatchResult", "report", "run"]
-
-__getattr__ = lazy.attributes(
-    __name__, BatchResult="batch.result", report="batch.drawing", run="batch.running"
-)
-
-
-def __dir__() -> list[str]:
-    return __all__

@@ -11,6 +11,8 @@ if TYPE_CHECKING:
     from jaxsed.cryoem.results import MapResult, OrientResult, SortResult
     from jaxsed.cryoem.simulation import Simulation, simulate
     from jaxsed.cryoem.sorting import sort
+else:
+    __getattr__, __dir__ = lazy.attributes(__name__)
 
 __all__ = [
     "MapResult",
@@ -23,16 +25,3 @@ __all__ = [
     "simulate",
     "sort",
 ]
-
-__getattr__ = lazy.attributes(
-    __name__,
-    MapResult="cryoem.results",
-    OrientResult="cryoem.results",
-    Simulation="cryoem.simulation",
-    SortResult="cryoem.results",
-    orient="cryoem.orienting",
-    read="cryoem.inputs",
-    reconstruct="cryoem.reconstruction",
-    simulate="cryoem.simulation",
-    sort="cryoem.sorting",
-)

@@ -9,14 +9,7 @@ if TYPE_CHECKING:
     from jaxsed.crystal.prediction import predict
     from jaxsed.crystal.results import OutlookResult, TrainingResult
     from jaxsed.crystal.training import train
+else:
+    __getattr__, __dir__ = lazy.attributes(__name__)
 
 __all__ = ["OutlookResult", "TrainingResult", "confusion_measures", "predict", "train"]
-
-__getattr__ = lazy.attributes(
-    __name__,
-    OutlookResult="crystal.results",
-    TrainingResult="crystal.results",
-    confusion_measures="crystal.measures",
-    predict="crystal.prediction",
-    train="crystal.training",
-)

@@ -12,6 +12,8 @@ if TYPE_CHECKING:
     from jaxsed.ensemble.reweighting import reweight
     from jaxsed.ensemble.sampling.driver import sample
     from jaxsed.ensemble.selection import select
+else:
+    __getattr__, __dir__ = lazy.attributes(__name__)
 
 __all__ = [
     "Observations",
@@ -24,12 +26,3 @@ __all__ = [
     "sample",
     "select",
 ]
-
-__getattr__ = lazy.attributes(
-    __name__,
-    predict="ensemble.prediction",
-    rank="ensemble.ranking",
-    reweight="ensemble.reweighting",
-    sample="ensemble.sampling.driver",
-    select="ensemble.selection",
-)

@@ -12,6 +12,8 @@ if TYPE_CHECKING:
     from jaxsed.manifold.neighbors import Neighbors, nearest_neighbors
     from jaxsed.manifold.results import DiffusionResult, GtmResult, IsomapResult
     from jaxsed.manifold.spectrum import sparse_rows, walk_modes
+else:
+    __getattr__, __dir__ = lazy.attributes(__name__)
 
 __all__ = [
     "GTM",
@@ -33,16 +35,3 @@ __all__ = [
     "sparse_rows",
     "walk_modes",
 ]
-
-__getattr__ = lazy.attributes(
-    __name__,
-    open_snapshots="io.snapshots",
-    **dict.fromkeys(["Compression", "compress"], "manifold.compression"),
-    **dict.fromkeys(
-        ["diffusion_kernel", "diffusion_map", "embed", "gtm", "isomap"], "manifold.embedding"
-    ),
-    **dict.fromkeys(["GTM", "DiffusionMap", "Isomap"], "manifold.estimators"),
-    **dict.fromkeys(["Neighbors", "nearest_neighbors"], "manifold.neighbors"),
-    **dict.fromkeys(["DiffusionResult", "GtmResult", "IsomapResult"], "manifold.results"),
-    **dict.fromkeys(["sparse_rows", "walk_modes"], "manifold.spectrum"),
-)

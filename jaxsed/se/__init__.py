@@ -12,6 +12,8 @@ if TYPE_CHECKING:
     from jaxsed.se.designing import design
     from jaxsed.se.fitting import fit
     from jaxsed.se.simulation import simulate
+else:
+    __getattr__, __dir__ = lazy.attributes(__name__)
 
 __all__ = [
     "DeltaPrior",
@@ -25,11 +27,3 @@ __all__ = [
     "read",
     "simulate",
 ]
-
-__getattr__ = lazy.attributes(
-    __name__, design="se.designing", fit="se.fitting", simulate="se.simulation"
-)
-
-
-def __dir__() -> list[str]:
-    return __all__

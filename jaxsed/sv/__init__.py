@@ -18,6 +18,8 @@ if TYPE_CHECKING:
     from jaxsed.sv.direct.fitting import reaction
     from jaxsed.sv.fitting import fit
     from jaxsed.sv.simulation import simulate
+else:
+    __getattr__, __dir__ = lazy.attributes(__name__)
 
 __all__ = [
     "DeltaPrior",
@@ -38,16 +40,3 @@ __all__ = [
     "read",
     "simulate",
 ]
-
-__getattr__ = lazy.attributes(
-    __name__,
-    design="sv.designing",
-    fit="sv.fitting",
-    isotherm="sv.binding.fitting",
-    reaction="sv.direct.fitting",
-    simulate="sv.simulation",
-)
-
-
-def __dir__() -> list[str]:
-    return __all__

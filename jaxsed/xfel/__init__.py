@@ -13,6 +13,8 @@ if TYPE_CHECKING:
     from jaxsed.xfel.reconstruction import reconstruct
     from jaxsed.xfel.simulation import simulate
     from jaxsed.xfel.sorting import sort
+else:
+    __getattr__, __dir__ = lazy.attributes(__name__)
 
 __all__ = [
     "Detector",
@@ -27,11 +29,3 @@ __all__ = [
     "simulate",
     "sort",
 ]
-
-__getattr__ = lazy.attributes(
-    __name__,
-    orient="xfel.orienting",
-    reconstruct="xfel.reconstruction",
-    simulate="xfel.simulation",
-    sort="xfel.sorting",
-)
