@@ -6,7 +6,6 @@ stack a volume. All of that is accepted. A size that the file cannot hold is not
 
 import io
 import os
-import warnings
 from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
@@ -153,8 +152,7 @@ def write_sections(
         low, high = min(low, flat.min()), max(high, flat.max())
     mean, square = moments / (count * shape[0] * shape[1])
     template: Any = MrcObject()
-    with warnings.catch_warnings(action="ignore", category=DeprecationWarning):
-        template._create_default_attributes()
+    template._create_default_attributes()
     header, depth = template.header, 1 if stack else count
     header.nz, header.ny, header.nx = count, *shape
     header.mz, header.my, header.mx = depth, *shape

@@ -2,7 +2,6 @@
 
 import io
 import re
-import warnings
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from functools import partial
@@ -25,8 +24,7 @@ def _guarded(label: str) -> Iterator[None]:
     from python_calamine import CalamineError
 
     try:
-        with warnings.catch_warnings(action="ignore", category=DeprecationWarning):
-            yield
+        yield
     except InputError:
         raise
     except BaseException as error:
@@ -79,7 +77,7 @@ def read_workbook(raw: bytes, label: str) -> dict[str, Callable[[], Rows]]:
 
     def load(name: str) -> Rows:
         with _guarded(label):
-            sheet = book.get_sheet_by_name(name)
+            sheet = book.get_sheet_by_name(name, load_merged_cells=False)
             check_cells(sheet.height * sheet.width, MOST_CELLS, label)
             return sheet.to_python()
 
