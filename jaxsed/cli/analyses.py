@@ -10,6 +10,7 @@ import typer
 from jaxsed.batch.verb import Input, Verb
 from jaxsed.batch.verbs import VERBS
 from jaxsed.cli import running
+from jaxsed.cli.help import Command
 from jaxsed.cli.options import given, keyword, option
 from jaxsed.cli.running import Device, Json, Output, Overwrite
 
@@ -23,7 +24,8 @@ _COMMON = (
 
 def _argument(each: Input) -> inspect.Parameter:
     kind = list[Path] if each.many else Path | None if each.optional else Path
-    annotation = Annotated[kind, typer.Argument(help=each.help, metavar=each.metavar)]
+    metavar = each.metavar or each.name.upper()
+    annotation = Annotated[kind, typer.Argument(help=each.help, metavar=metavar)]
     return keyword(each.name, annotation, None if each.optional else inspect.Parameter.empty)
 
 
@@ -47,5 +49,5 @@ def group(name: str, help: str) -> typer.Typer:
     for verb in VERBS.values():
         first, second = verb.command.split()
         if first == name:
-            app.command(second, help=verb.help)(_command(verb))
+            app.command(second, cls=Command, help=verb.help)(_command(verb))
     return app

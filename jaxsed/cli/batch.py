@@ -49,7 +49,7 @@ def batch(
 
 @with_options(Drawing)
 def report(
-    folder: Annotated[Path, typer.Argument(help="The folder of a result, or of a batch.")],
+    folder: Annotated[Path, typer.Argument(metavar="DIR", help="A result, or a batch.")],
     json: Json = False,
     **options: Any,
 ) -> None:

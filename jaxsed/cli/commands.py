@@ -8,13 +8,10 @@ import typer
 import jaxsed
 from jaxsed.batch.verbs import GROUPS
 from jaxsed.cli import analyses, batch, output, running
+from jaxsed.cli.help import Command, Top
 from jaxsed.cli.running import Device, Json, Output, Overwrite
 
-app = typer.Typer(**running.STYLE)
-for name, summary in GROUPS.items():
-    app.add_typer(analyses.group(name, summary), name=name)
-for command in (batch.batch, batch.report, batch.doctor):
-    app.command()(command)
+app = typer.Typer(cls=Top, **running.STYLE)
 
 _DEMO = ((4.3, 0.8), (6.6, 0.15))
 
@@ -34,7 +31,6 @@ def _top(
     """Recover what a macromolecular sample is made of."""
 
 
-@app.command()
 def demo(
     folder: Output = None, overwrite: Overwrite = False, json: Json = False, device: Device = "auto"
 ) -> None:
@@ -52,10 +48,15 @@ def demo(
     )
 
 
-@app.command()
 def info(
-    path: Annotated[Path, typer.Argument(help="Scans, structures, data, or a result.")],
+    path: Annotated[Path, typer.Argument(metavar="PATH", help="Any input, or a result.")],
     json: Json = False,
 ) -> None:
     """Say what an input or a result holds."""
     output.show_info(path, jaxsed.info(path), json)
+
+
+for name, summary in GROUPS.items():
+    app.add_typer(analyses.group(name, summary), name=name)
+for command in (demo, info, batch.batch, batch.report, batch.doctor):
+    app.command(cls=Command)(command)

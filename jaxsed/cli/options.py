@@ -18,14 +18,22 @@ def keyword(name: str, annotation: Any, default: Any) -> inspect.Parameter:
     return inspect.Parameter(name, kind, default=default, annotation=annotation)
 
 
+def _typed(value: Any, metavar: str) -> str:
+    """A default as it would be given on the command line."""
+    if isinstance(value, tuple):
+        return (":" if ":" in metavar else ",").join(_typed(each, metavar) for each in value)
+    return str(value).removesuffix(".0") if isinstance(value, float) else str(value)
+
+
 def option(field: dataclasses.Field) -> inspect.Parameter:
     """Values stay text: the settings class converts and checks them."""
     metavar, default = field.metadata["metavar"], field.default
-    shown = "" if default in (None, ()) or not metavar or field.metadata["repeats"] else default
+    unsaid = default is None or not metavar or field.metadata["repeats"]
+    shown = "" if unsaid else _typed(default, metavar)
     flag = typer.Option(
         flag_name(field.name),
         metavar=metavar or None,
-        help=field.metadata["help"] + (f" Default: {shown}." if shown != "" else ""),
+        help=field.metadata["help"] + (f" Default: {shown}." if shown else ""),
         show_default=False,
     )
     kind = list[str] if field.metadata["repeats"] else str if metavar else bool

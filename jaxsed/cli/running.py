@@ -23,7 +23,10 @@ STYLE: dict[str, Any] = {
 }
 
 Output = Annotated[
-    Path | None, typer.Option("--output", "-o", metavar="DIR", help="Folder to write.")
+    Path | None,
+    typer.Option(
+        "--output", "-o", metavar="DIR", help="Folder to write. Default: one in the current folder."
+    ),
 ]
 Overwrite = Annotated[bool, typer.Option("--overwrite", help="Replace an earlier result.")]
 Json = Annotated[bool, typer.Option("--json", help="Print one JSON object, and nothing else.")]
