@@ -20,7 +20,7 @@ def fit():
 @pytest.mark.parametrize("file", sorted(FOLDER.glob("*.h5")), ids=lambda file: file.stem)
 def test_every_kind_shows_itself(file):
     result = jaxsed.load(file)
-    assert "<table" in result._repr_html_() and "object at" not in repr(result)
+    assert "<dd>" in result._repr_html_() and "object at" not in repr(result)
     for name in result.files():
         if name.endswith(".csv"):
             assert len(result.frame(name).columns)

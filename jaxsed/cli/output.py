@@ -5,6 +5,7 @@ import sys
 import textwrap
 from collections.abc import Iterator
 from contextlib import contextmanager
+from itertools import repeat
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -45,12 +46,18 @@ def _print_json(values: dict[str, Any]) -> None:
 
 
 def _aligned(rows: list[list[str]]) -> str:
-    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-    return "\n".join("  ".join(map(str.rjust, row, widths)) for row in rows)
+    from jaxsed.report.columns import numeric
+
+    columns = [
+        map(str.rjust if right else str.ljust, cells, repeat(max(map(len, cells))))
+        for cells, right in zip(zip(*rows, strict=True), numeric(rows), strict=True)
+    ]
+    return "\n".join("  ".join(row).rstrip() for row in zip(*columns, strict=True))
 
 
 def _listed(facts: dict[str, Any]) -> str:
-    return "\n".join(f"{name:<15} {value}" for name, value in facts.items() if value != "")
+    width = max([15, *map(len, facts)])
+    return "\n".join(f"{name:<{width}} {value}" for name, value in facts.items() if value != "")
 
 
 def _print_result(result: "Result") -> None:
@@ -60,7 +67,7 @@ def _print_result(result: "Result") -> None:
     parts = [
         ""
         if result.converged or result.kind == "batch"
-        else "FAILED: this fit did not pass its own checks.",
+        else "FAILED: this result did not pass its own checks.",
         _listed(words.facts),
         *(f"{heading}\n{_aligned(lines)}" for heading, lines in words.tables.items()),
         *(textwrap.fill(sentence, 100) for sentence in words.notes),

@@ -1,4 +1,4 @@
-"""A distribution with its peaks, beside its prior and the answer without that prior."""
+"""What the figures of both centrifuge fits share: the distribution, and the column's ends."""
 
 import textwrap
 from collections.abc import Callable
@@ -9,12 +9,8 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from jaxsed.auc.result import DistributionResult
-
-INK, ACCENT = "#1f4e79", "#c0392b"
-
-
-def plain(axes: Axes) -> None:
-    axes.spines[["top", "right"]].set_visible(False)
+from jaxsed.report.labels import label_peaks
+from jaxsed.report.style import ACCENT, INK, legend, plain
 
 
 def _limits(result: DistributionResult, major: list[float]) -> tuple[float, float]:
@@ -40,32 +36,30 @@ def draw_distribution(axes: Axes, result: DistributionResult, *, symbol: str, un
         axes.plot(x, shape, color=ACCENT, lw=1, ls=":", label="\n".join(used).replace("$", r"\$"))
     if any(0 < c[summit] < 0.04 * top for summit in summits):
         axes.plot(x, 10 * c, color=INK, lw=0.7, ls="--", alpha=0.6, label="magnified 10 times")
-    if axes.get_legend_handles_labels()[0]:
-        axes.legend(frameon=False, fontsize=8, loc="best" if result.prior else "upper right")
     major = [
         (peak, summit)
         for peak, summit in zip(peaks, summits, strict=True)
         if peak["fraction"] >= 0.1 or (peak["fraction"] >= 0.02 and c[summit] > 0.003 * top)
     ]
     low, high = _limits(result, [peak[name] for peak, _ in major])
-    for peak, summit in major:
-        # The label of a close neighbour moves aside, away from it, as does one at an end.
-        gaps = x[summit] - x[[other for _, other in major]]
-        side = int(np.sign(gaps[np.abs(gaps) < 0.09 * (high - low)].sum()))
-        side = {0: 1, 19: -1}.get(min(int(20 * (x[summit] - low) / (high - low)), 19), side)
-        axes.annotate(
-            f"{peak[name]:.{4 if peak[name] >= 1000 else 3}g} {unit}\n{peak['fraction']:.1%}",
-            (x[summit], c[summit]),
-            xytext=(0, 3),
-            textcoords="offset points",
-            ha=("right", "center", "left")[side + 1],
-            fontsize=8,
-            bbox={"fc": "white", "ec": "none", "alpha": 0.7, "pad": 0.5},
-        )
     for row in result.range_rows:
         axes.axvspan(row[f"{name}_low"], row[f"{name}_high"], color=ACCENT, alpha=0.07, lw=0)
     axes.set(xlim=(low, high), ylim=(0, 1.2 * top), ylabel=f"{symbol} ({result.unit}/{unit})")
+    labels = []
+    for peak, summit in sorted(major, key=lambda pair: -c[pair[1]]):
+        size = f"{peak[name]:,.0f}" if abs(peak[name]) >= 999.5 else f"{peak[name]:.3g}"
+        labels.append((x[summit], c[summit], f"{size} {unit}\n{peak['fraction']:.1%}"))
+    label_peaks(axes, np.column_stack([x, c]), labels)
+    if axes.get_legend_handles_labels()[0]:
+        legend(axes, loc="best")
     plain(axes)
+
+
+def mark_column(axes: Axes, meniscus_cm: float, bottom_cm: float) -> None:
+    above = {"color": ACCENT, "ha": "center", "transform": axes.get_xaxis_transform()}
+    for name, radius in (("meniscus", meniscus_cm), ("bottom", bottom_cm)):
+        axes.axvline(radius, color=ACCENT, lw=0.8, ls="--")
+        axes.text(radius, 1.01, name, **above)
 
 
 def panel(draw: Callable[[Axes, Any], None], result: DistributionResult) -> Figure:

@@ -9,6 +9,8 @@ if TYPE_CHECKING:
 
 #: By name, what draws each plot of a result on given axes. The main one comes first.
 type Panels = Mapping[str, Callable[["Axes"], object]]
+#: The same, each after its caption.
+type Captioned = dict[str, tuple[str, Callable[["Axes"], object]]]
 
 
 class Words(NamedTuple):

@@ -10,6 +10,7 @@ from typing import Any
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from jaxsed.io.result import Result
+from jaxsed.report.columns import numeric
 from jaxsed.report.layout import Plate, Words
 
 #: A name may hold these, and one of them makes a browser refuse the whole figure.
@@ -29,7 +30,7 @@ def describe(result: Result) -> Words:
 
 def _render(template: str, result: Result, **more: Any) -> str:
     found = _TEMPLATES.select_template([f"{result.report}/{template}", template])
-    return found.render(result=result, words=describe(result), **more)
+    return found.render(result=result, words=describe(result), numeric=numeric, **more)
 
 
 def summary_html(result: Result) -> str:

@@ -18,7 +18,8 @@ _CONDITIONS = {
 def number(value: float | None, digits: int) -> str:
     if value is None:
         return "-"
-    return f"{value:,.0f}" if abs(value) >= 10 ** (digits - 1) else f"{value:#.{digits}g}"
+    whole = abs(float(f"{value:.{digits}g}")) >= 10 ** (digits - 1)
+    return f"{value:,.0f}" if whole else f"{value:z#.{digits}g}"
 
 
 def with_interval(row: Row, name: str, digits: int, scale: float = 1.0) -> str:

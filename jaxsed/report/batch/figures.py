@@ -10,8 +10,8 @@ from matplotlib.collections import LineCollection
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
-from jaxsed.report.distribution import ACCENT, INK, plain
 from jaxsed.report.layout import Plate
+from jaxsed.report.style import ACCENT, INK, legend, plain, single
 
 if TYPE_CHECKING:
     from jaxsed.batch.result import BatchResult
@@ -46,9 +46,7 @@ def _overlay(axes: Axes, result: "BatchResult", group: Group) -> None:
     for (index, curve), colour in zip(odd, _STANDOUT, strict=False):
         axes.plot(*curve.T, color=colour, lw=1.3, label=_name(result.jobs[index]))
     if odd:
-        axes.legend(
-            frameon=False, fontsize=8, title="Outliers", title_fontsize=8, loc="upper right"
-        )
+        legend(axes, title="Outliers", title_fontsize=8, loc="upper right")
     if result.jobs[group["members"][0]]["command"] == _LOGARITHMIC:
         axes.set_xscale("log")
     if ends and min(ends) < max(ends):
@@ -66,7 +64,8 @@ def _values(axes: Axes, result: "BatchResult", group: Group, column: str) -> Non
     for n in odd if len(odd) <= _MOST_NAMED else ():
         side = "left" if n < np.mean(axes.get_xlim()) else "right"
         place = n, rows[n][column]
-        axes.annotate(f" {_name(rows[n])}  ", place, fontsize=7, color=ACCENT, ha=side, va="center")
+        aside = {"xytext": (6 if side == "left" else -6, 0), "textcoords": "offset points"}
+        axes.annotate(_name(rows[n]), place, size=7, color=ACCENT, ha=side, va="center", **aside)
     if column in group["usual"]:
         low, middle, high = group["usual"][column]
         axes.axhspan(middle if low is None else low, high, color=INK, alpha=0.08, lw=0)
@@ -91,12 +90,6 @@ def _tally(axes: Axes, result: "BatchResult") -> None:
     plain(axes)
 
 
-def _single(draw: Callable[[Axes], None], height: float = 3.8) -> Figure:
-    figure = Figure(figsize=(7, height), layout="constrained")
-    draw(figure.add_subplot())
-    return figure
-
-
 def panels(result: "BatchResult") -> dict[str, Callable[[Axes], None]]:
     curved = [group for group in result.groups if group["axes"]]
     found = {group["name"]: partial(_overlay, result=result, group=group) for group in curved}
@@ -104,7 +97,7 @@ def panels(result: "BatchResult") -> dict[str, Callable[[Axes], None]]:
 
 
 def overview(result: "BatchResult") -> Figure:
-    return _single(next(iter(panels(result).values())))
+    return single(next(iter(panels(result).values())))
 
 
 def plates(result: "BatchResult") -> list[Plate]:
@@ -113,7 +106,7 @@ def plates(result: "BatchResult") -> list[Plate]:
         heading, columns = group["name"], _columns(result, group)
         if group["axes"]:
             caption = f"The curves of {len(group['members']):,} jobs, each scaled to its peak."
-            figure = _single(partial(_overlay, result=result, group=group))
+            figure = single(partial(_overlay, result=result, group=group))
             found.append(Plate(f"overlay-{number}", heading, caption, figure))
             heading = ""
         if columns and len(group["members"]) > 1:
@@ -125,4 +118,4 @@ def plates(result: "BatchResult") -> list[Plate]:
             caption = "Headline values. Those beyond the shaded band about the median are outliers."
             found.append(Plate(f"values-{number}", heading, caption, figure))
     tally = partial(_tally, result=result)
-    return found or [Plate("values-0", "", "What became of the jobs.", _single(tally, 1.6))]
+    return found or [Plate("values-0", "", "What became of the jobs.", single(tally, 1.6))]

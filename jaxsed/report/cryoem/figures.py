@@ -6,9 +6,9 @@ from matplotlib.figure import Figure, FigureBase
 from numpy.typing import NDArray
 
 from jaxsed.cryoem.results import MapResult, OrientResult, SortResult
-from jaxsed.report.distribution import ACCENT, INK, plain
 from jaxsed.report.layout import Panels, Plate
 from jaxsed.report.notebook import subplots_of
+from jaxsed.report.style import ACCENT, INK, legend, plain
 
 type _Any = MapResult | SortResult
 _POINTS = 5000
@@ -53,7 +53,7 @@ def _draw_fsc(axes: Axes, result: _Any) -> None:
     axes.axhline(0.143, color="0.5", lw=0.8, ls="--")
     axes.set(xlabel="Frequency (1/Å)", ylabel="FSC of the half maps", ylim=(-0.1, 1.03), xlim=0)
     if len(_maps(result)) > 1:
-        axes.legend(frameon=False, fontsize=8)
+        legend(axes)
     plain(axes)
 
 
@@ -127,7 +127,7 @@ def plates(result: _Any) -> list[Plate]:
         found.append(Plate("coordinates", "Sorting", caption, figure))
     if isinstance(result, OrientResult):
         _draw_eigenvalues((figure := _figure(8, 2.6)).subplots(), result)
-        caption = "On an evenly covered SO(3), the first nine eigenvalues lie together."
+        caption = "On an evenly covered SO(3), the first nine eigenvalues (blue) lie together."
         found.append(Plate("eigenvalues", "Diffusion map", caption, figure))
     _draw_maps(maps := _figure(8, 5.4 if count == 1 else 0.3 + 1.3 * count), result)
     left, right = (quality := _figure(8, 3)).subplots(1, 2)

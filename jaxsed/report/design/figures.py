@@ -8,8 +8,8 @@ from matplotlib.figure import Figure
 
 from jaxsed.auc.design import DesignResult
 from jaxsed.report.design.words import quantity
-from jaxsed.report.distribution import ACCENT, INK, plain
 from jaxsed.report.layout import Panels, Plate
+from jaxsed.report.style import ACCENT, INK, legend, plain
 from jaxsed.report.velocity.figures import scan_colours
 
 _TITLES = {"rpm": "Speed (1,000 rpm)", "column_cm": "Column (cm)", "hours": "Run time (h)"}
@@ -28,7 +28,7 @@ def _draw_curve(axes: Axes, result: DesignResult, name: str) -> None:
     axes.axhline(usual, color="0.5", lw=0.8, ls="--", label="conventional run")
     axes.set_ylim(0, min(axes.get_ylim()[1], 2 * max(usual, scale * result.error)) * 1.05)
     axes.set(xlabel=_TITLES[name], ylabel=f"Error of {result.target} {title[title.rfind('(') :]}")
-    axes.legend(frameon=False, fontsize=8, loc="lower left")
+    legend(axes, loc="lower left")
     plain(axes)
 
 

@@ -4,9 +4,9 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from jaxsed.assays.results import SecResult
-from jaxsed.report.distribution import ACCENT, INK, plain
 from jaxsed.report.layout import Panels, Plate
 from jaxsed.report.notebook import subplots_of
+from jaxsed.report.style import ACCENT, INK, legend, plain
 
 
 def _draw_trace(axes: Axes, result: SecResult) -> None:
@@ -28,10 +28,11 @@ def _draw(figure: Figure, result: SecResult) -> None:
     _draw_trace(close, result)
     for gaussian in result.gaussians:
         close.plot(x, result.background + gaussian, lw=0.9, ls=":", color="0.3")
-    close.plot(x, result.fit, color=ACCENT, lw=1, label=f"{len(result.peaks)} Gaussian(s)")
+    label = "one Gaussian" if len(result.peaks) == 1 else f"{len(result.peaks)} Gaussians"
+    close.plot(x, result.fit, color=ACCENT, lw=1, label=label)
     close.set_xlim(max(result.window[0], x[0]), min(result.window[1], x[-1]))
     for axes in (whole, close):
-        axes.legend(frameon=False, fontsize=8, loc="upper right")
+        legend(axes, loc="best")
 
 
 def panels(result: SecResult) -> Panels:

@@ -9,21 +9,22 @@ def describe(result: SecResult) -> Words:
     def between(low: float, high: float) -> str:
         return f"{low:.4g} to {high:.4g} {result.position_unit}".strip()
 
+    unit = f" ({result.position_unit})" if result.position_unit else ""
     models = [row | {"optimal": "yes" if row["optimal"] else ""} for row in result.models]
     tables = {
         "Peaks": shown(
             result.peaks,
-            position=("Position", ".4g"),
+            position=(f"Position{unit}", ".4g"),
             height=("Height", ".4g"),
-            fwhm=("FWHM", ".3g"),
+            fwhm=(f"FWHM{unit}", ".3g"),
             fraction=("Of all", ".1%"),
             pool_fraction=("Of the pool", ".1%"),
         ),
         "Windows": shown(
             result.windows,
             name=("Window", ""),
-            low=("From", ".4g"),
-            high=("To", ".4g"),
+            low=(f"From{unit}", ".4g"),
+            high=(f"To{unit}", ".4g"),
             sec_r1=("SEC_R1", ".3f"),
         ),
         "Models": shown(

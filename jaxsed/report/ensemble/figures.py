@@ -8,9 +8,9 @@ from matplotlib.figure import Figure, FigureBase
 from matplotlib.ticker import MaxNLocator
 
 from jaxsed.ensemble.results import ReweightingResult, SelectionResult
-from jaxsed.report.distribution import ACCENT, INK, plain
 from jaxsed.report.layout import Panels, Plate
 from jaxsed.report.notebook import subplots_of
+from jaxsed.report.style import ACCENT, INK, legend, plain
 
 type _Result = SelectionResult | ReweightingResult
 _MOST_SETS = 12
@@ -49,6 +49,8 @@ def _draw_search(figure: FigureBase, result: _Result) -> None:
         if result.best:
             names, errors = map(result.chosen.__getitem__, ("columns", "population_errors"))
             shares.bar(list(map(str, names)), result.chosen["populations"], yerr=errors, color=INK)
+            room = max(4 - len(names), 0) / 2 + 0.6  # a lone bar does not fill the plot
+            shares.set_xlim(-room, len(names) - 1 + room)
         shares.set(xlabel="Column", ylabel="Population")
     else:
         _draw_thetas(curve, result)
@@ -59,8 +61,8 @@ def _draw_search(figure: FigureBase, result: _Result) -> None:
         ):
             shares.plot(counts, np.cumsum(np.sort(weights)[::-1])[counts - 1], c=colour, label=name)
         shares.set(xscale="log", xlabel="Heaviest conformers", ylabel="Their total weight")
-        shares.legend(frameon=False, fontsize=8)
-    curve.legend(frameon=False, fontsize=8)
+        legend(shares)
+    legend(curve)
     plain(curve)
     plain(shares)
 
@@ -93,7 +95,7 @@ def _draw_set(figure: FigureBase, result: _Result, number: int) -> None:
         agreement.axline((measured.mean(),) * 2, slope=1, color="0.5", lw=0.6)
         agreement.set(xlabel="Measured", ylabel="Predicted")
     agreement.set_title(row["name"][:40], fontsize=9, parse_math=False)
-    agreement.legend(frameon=False, fontsize=8)
+    legend(agreement)
     misfit.axhline(0, color="0.5", lw=0.6)
     misfit.set(xlabel="q" if curve else "Observation", ylabel="Residual / error")
     plain(agreement)

@@ -30,7 +30,7 @@ def _datasets(result: EnsembleResult) -> list[list[str]]:
 def _members(columns: list[int], shares: list[float], errors: list[float]) -> str:
     parts = zip(columns, shares, errors, strict=True)
     return ", ".join(
-        f"{column} ({100 * share:.1f}" + (f" +- {100 * error:.1f}" if error > 1e-12 else "") + "%)"
+        f"{column} ({100 * share:.1f}" + (f" +/- {100 * error:.1f}" if error > 1e-12 else "") + "%)"
         for column, share, error in parts
     )
 
@@ -38,7 +38,7 @@ def _members(columns: list[int], shares: list[float], errors: list[float]) -> st
 def _selection(result: SelectionResult) -> Words:
     sizes = [
         [
-            f"{'> ' * (row['size'] == result.chosen_size)}{row['size']}",
+            str(row["size"]) + " (chosen)" * (row["size"] == result.chosen_size),
             number(row["chi2"], 6),
             "yes" if row["proven_optimal"] else "no",
             number(sum(row["weights"]), 3),

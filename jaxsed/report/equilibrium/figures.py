@@ -10,9 +10,10 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from jaxsed.auc.result import Row
-from jaxsed.report.distribution import ACCENT, draw_distribution, panel, plain
+from jaxsed.report.distribution import draw_distribution, mark_column, panel
 from jaxsed.report.layout import Panels, Plate
 from jaxsed.report.notebook import subplots_of
+from jaxsed.report.style import ACCENT, legend, plain
 from jaxsed.se.result import EquilibriumResult
 
 
@@ -26,7 +27,7 @@ def _speeds(result: EquilibriumResult) -> Iterator[tuple[Row, dict[str, Any]]]:
 
 def _label(axes: Axes, x: str, y: str) -> None:
     axes.set(xlabel=x, ylabel=y)
-    axes.legend(frameon=False, fontsize=8, markerscale=2)
+    legend(axes, markerscale=2)
     plain(axes)
 
 
@@ -63,10 +64,7 @@ def _draw_cell(axes: Axes, result: EquilibriumResult) -> None:
     for row in result.candidates:
         if row["wavelength_nm"] == result.wavelength_nm:
             axes.axvspan(*row["fit_range_cm"], color="0.87" if row["chosen"] else "0.95", zorder=0)
-    above = {"color": ACCENT, "ha": "center", "transform": axes.get_xaxis_transform()}
-    for name, radius in {"meniscus": result.meniscus_cm, "bottom": result.bottom_cm}.items():
-        axes.axvline(radius, color=ACCENT, lw=0.8, ls="--")
-        axes.text(radius, 1.01, name, **above)
+    mark_column(axes, result.meniscus_cm, result.bottom_cm)
     room = np.ptp(result.data) or 1.0
     axes.set_ylim(result.data.min() - 0.5 * room, result.data.max() + room)
     _label(axes, "Radius (cm)", f"Signal ({result.unit})")

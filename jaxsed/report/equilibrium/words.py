@@ -57,7 +57,7 @@ def _facts(result: EquilibriumResult) -> dict[str, str]:
         "Data": f"cell {result.cell}{column}, {result.signal_type} at {result.wavelength_nm:.0f} "
         f"nm, {result.n_points:,} points",
         "rmsd": f"{result.rmsd:.4g} {result.unit}",
-        "Runs test Z": f"{result.runs_z:.1f}",
+        "Runs test Z": f"{result.runs_z:z.1f}",
         "Meniscus": f"{result.meniscus_cm:.4f} cm ({result.geometry['meniscus']})",
         "Bottom": f"{result.bottom_cm:.4f} cm ({result.geometry['bottom']})",
         "Fit range": "{:.4f} to {:.4f} cm".format(*result.fit_range_cm),

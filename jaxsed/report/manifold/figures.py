@@ -13,9 +13,9 @@ from jaxsed.manifold.results import (
     GtmResult,
     IsomapResult,
 )
-from jaxsed.report.distribution import ACCENT, INK, plain
 from jaxsed.report.layout import Panels, Plate
 from jaxsed.report.notebook import subplots_of
+from jaxsed.report.style import ACCENT, INK, legend, plain
 
 _MOST_POINTS, _MOST_COMPONENTS = 20_000, 4
 
@@ -52,15 +52,21 @@ def _series(axes: Axes, values: NDArray | list[float], xlabel: str, ylabel: str)
     plain(axes)
 
 
+def _spectrum(axes: Axes, values: NDArray | list[float], xlabel: str, ylabel: str) -> None:
+    _series(axes, values, xlabel, ylabel)
+    if axes.get_yscale() == "linear":
+        axes.set_ylim(0, 1.08 * max(values) or 1)
+
+
 def _diffusion(left: Axes, right: Axes, result: DiffusionResult) -> None:
     rates = np.maximum(1 - result.eigenvalues, 1e-16)
-    _series(left, rates, "Coordinate", "1 - eigenvalue")
-    left.set(yscale="log") if rates[-1] > 200 * rates[0] else left.set_ylim(bottom=0)
+    left.set_yscale("log" if rates[-1] > 200 * rates[0] else "linear")
+    _spectrum(left, rates, "Coordinate", "1 - eigenvalue")
     right.loglog(*result.ferguson_curve, color=INK)
     right.axvline(result.ferguson_width, color="0.5", ls=":", label="steepest")
     right.axvline(result.width, color=ACCENT, ls="--", label="used")
     right.set(xlabel="Kernel width", ylabel="Sum of a point's weights")
-    right.legend(frameon=False, fontsize=8)
+    legend(right)
     plain(right)
 
 
@@ -70,6 +76,8 @@ def _gtm(left: Axes, right: Axes, result: GtmResult) -> None:
     )
     _dots(left, points[0], points[1], None)
     curve = result.latent in ("line", "circle")
+    if result.latent == "circle":
+        centers = np.hstack([centers, centers[:, :1]])
     left.plot(centers[0], centers[1], "-" if curve else ".", color=ACCENT, ms=1.5, rasterized=True)
     left.ticklabel_format(scilimits=(-3, 4))
     left.set(xlabel="First principal axis", ylabel="Second principal axis")
@@ -83,9 +91,8 @@ def _checks(figure: FigureBase, result: EmbeddingResult) -> str:
         _diffusion(left, right, result)
         return "The spectrum, and Ferguson's plot of the kernel's sum against a fixed width."
     if isinstance(result, IsomapResult):
-        _series(left, result.eigenvalues, "Coordinate", "Eigenvalue")
-        _series(right, result.residual_variances, "Last coordinate used", "Residual variance")
-        left.set_ylim(bottom=0), right.set_ylim(bottom=0)  # pyright: ignore[reportUnusedExpression]
+        _spectrum(left, result.eigenvalues, "Coordinate", "Eigenvalue")
+        _spectrum(right, result.residual_variances, "Last coordinate used", "Residual variance")
         return "The spectrum, and how much of the paths' lengths remains unexplained."
     assert isinstance(result, GtmResult)
     _gtm(left, right, result)

@@ -11,12 +11,10 @@ from matplotlib.ticker import MaxNLocator
 from numpy.typing import NDArray
 
 from jaxsed.ensemble.nmr.results import CspResult, NmrResult, PcsResult, PreResult, RdcResult
-from jaxsed.report.distribution import ACCENT, INK, plain
-from jaxsed.report.layout import Panels, Plate
+from jaxsed.report.layout import Captioned, Panels, Plate
+from jaxsed.report.style import ACCENT, SERIES, captioned_plates, legend, plain, side_by_side
 
-_COLOURS = (INK, ACCENT, "#2e8b57", "#d68910", "#7d3c98", "#148f9f")
 _GAMMA = "$\\Gamma_2$ (1/s)"
-type _Captioned = dict[str, tuple[str, Callable[[Axes], None]]]
 
 
 def _series(result: NmrResult) -> list[tuple[str, str, NDArray]]:
@@ -24,14 +22,14 @@ def _series(result: NmrResult) -> list[tuple[str, str, NDArray]]:
     several = len({row["chain"] for row in result.rows}) > 1
     names = np.array([f"{row['chain'] * several} {row['atoms']}".strip() for row in result.rows])
     order = sorted(dict.fromkeys(names.tolist()), key=lambda name: -np.sum(names == name))
-    found = [(name, colour, names == name) for name, colour in zip(order, _COLOURS, strict=False)]
-    rest = ~np.isin(names, order[: len(_COLOURS)])
+    found = [(name, colour, names == name) for name, colour in zip(order, SERIES, strict=False)]
+    rest = ~np.isin(names, order[: len(SERIES)])
     return found + [("other", "0.6", rest)] * bool(rest.any())
 
 
 def _legend(axes: Axes, **place: Any) -> None:
     if len(axes.get_legend_handles_labels()[0]) > 1:
-        for text in axes.legend(frameon=False, fontsize=8, **place).get_texts():
+        for text in legend(axes, **place).get_texts():
             text.set_parse_math(False)
 
 
@@ -42,6 +40,7 @@ def _correlation(axes: Axes, *, result: NmrResult, y: NDArray, titles: tuple[str
     if titles[0].endswith(_GAMMA):
         axes.set_xscale("symlog", linthresh=1)
         axes.set_yscale("symlog", linthresh=1)
+        axes.autoscale_view()
     ends = min(axes.get_xlim()[0], axes.get_ylim()[0]), max(axes.get_xlim()[1], axes.get_ylim()[1])
     axes.plot(ends, ends, color="0.6", lw=0.8, zorder=0)
     axes.set(xlim=ends, ylim=ends, xlabel=titles[0], ylabel=titles[1], box_aspect=1)
@@ -59,13 +58,14 @@ def _sequence(axes: Axes, *, result: NmrResult, name: str, title: str) -> None:
         axes.axhline(result.threshold_ppm, color=ACCENT, lw=0.8, ls="--")
     if title.endswith(_GAMMA):
         axes.set_yscale("symlog", linthresh=1)
+        axes.autoscale_view()  # the margins were those of a linear axis
     axes.set(xlabel="Residue", ylabel=title)
     axes.xaxis.set_major_locator(MaxNLocator(integer=True))
     _legend(axes, ncols=4)
     plain(axes)
 
 
-def _captioned(result: NmrResult) -> _Captioned:
+def _captioned(result: NmrResult) -> Captioned:
     """By file name: the caption of each figure that this result has, and what draws it."""
 
     def along(name: str, title: str) -> Callable[[Axes], None]:
@@ -75,7 +75,7 @@ def _captioned(result: NmrResult) -> _Captioned:
         titles = f"Measured {what}", f"{origin} {what}"
         return partial(_correlation, result=result, y=y, titles=titles)
 
-    def comparison(what: str, origin: str) -> _Captioned:
+    def comparison(what: str, origin: str) -> Captioned:
         draw = against(result.column("predicted"), what, origin)
         return {
             "correlation": (f"{origin} against measured values, with their errors.", draw),
@@ -94,7 +94,7 @@ def _captioned(result: NmrResult) -> _Captioned:
         return comparison("PCS (ppm)", "Fitted")
     if isinstance(result, PreResult):
         ratios = "The predicted peak height with the label, over that without."
-        panels: _Captioned = {"ratios": (ratios, along("ratio", "Intensity ratio"))}
+        panels: Captioned = {"ratios": (ratios, along("ratio", "Intensity ratio"))}
         if result.measured:
             return (
                 comparison("ratio" if result.measured == "ratio" else _GAMMA, "Predicted") | panels
@@ -111,17 +111,9 @@ def panels(result: NmrResult) -> Panels:
 
 
 def overview(result: NmrResult) -> Figure:
-    draws = [draw for _, draw in _captioned(result).values()]
-    figure = Figure(figsize=(max(4.2 * len(draws), 7), 3.8), layout="constrained")
-    for axes, draw in zip(figure.subplots(1, len(draws), squeeze=False)[0], draws, strict=True):
-        draw(axes)
-    return figure
+    return side_by_side(list(panels(result).values()))
 
 
 def plates(result: NmrResult) -> list[Plate]:
-    figures = {name: Figure(figsize=(7, 3.8)) for name in _captioned(result)}
-    found = []
-    for name, (caption, draw) in _captioned(result).items():
-        draw(figures[name].add_axes((0.12, 0.14, 0.85, 0.82)))
-        found.append(Plate(name, "" if found else "Figures", caption, figures[name]))
-    return found
+    heading = "Agreement" if "correlation" in _captioned(result) else "By residue"
+    return captioned_plates(heading, _captioned(result))

@@ -7,9 +7,9 @@ from matplotlib.figure import Figure
 from jaxsed.crystal import trees
 from jaxsed.crystal.results import OutlookResult
 from jaxsed.io.samples.variables import variable
-from jaxsed.report.distribution import plain
 from jaxsed.report.layout import Panels, Plate
 from jaxsed.report.outlook.tree import COLOURS, draw_tree
+from jaxsed.report.style import plain
 
 _MOST_SAMPLES, _MOST_CUTS = 30, 8
 

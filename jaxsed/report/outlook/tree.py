@@ -7,8 +7,9 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from jaxsed.crystal import trees
+from jaxsed.report.style import ACCENT, INK
 
-COLOURS = dict(zip(trees.OUTLOOKS, ("#1b7f4b", "#1f4e79", "#b9770e", "#c0392b"), strict=True))
+COLOURS = dict(zip(trees.OUTLOOKS, ("#1b7f4b", INK, "#b9770e", ACCENT), strict=True))
 
 
 def _depth(node: trees.Node) -> int:

@@ -7,9 +7,9 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from jaxsed.ensemble.prediction_result import PredictionResult
-from jaxsed.report.distribution import ACCENT, INK, plain
 from jaxsed.report.layout import Panels, Plate
 from jaxsed.report.rank import figures as ranks
+from jaxsed.report.style import ACCENT, INK, legend, plain, single
 
 _QUANTITIES = {"rdc": "RDC (Hz)", "saxs": "Intensity", "pcs": "PCS (ppm)", "pre": "Rate (1/s)"}
 
@@ -41,9 +41,10 @@ def _draw(axes: Axes, result: PredictionResult, index: int) -> None:
     )
     if about["kind"] == "pre":
         axes.set_yscale("symlog", linthresh=1)
+        axes.autoscale_view()
     axes.set_ylabel(_QUANTITIES[about["kind"]])
     axes.set_title(about["name"], fontsize=10, parse_math=False)
-    axes.legend(frameon=False, fontsize=8)
+    legend(axes)
     plain(axes)
 
 
@@ -65,10 +66,9 @@ def overview(result: PredictionResult) -> Figure:
 
 
 def plates(result: PredictionResult) -> list[Plate]:
-    found = [plate._replace(heading="Information in the data") for plate in ranks.plates(result)]
+    found = ranks.plates(result)
     for index, about in enumerate(result.descriptions):
-        figure = Figure(figsize=(7, 3.6), layout="constrained")
-        _draw(figure.add_subplot(), result, index)
+        figure = single(partial(_draw, result=result, index=index))
         caption = "No ensemble from this pool reaches a point outside the band"
         caption += ", unless the fitted scale moves it there." if about["scaled"] else "."
         found.append(Plate(f"{about['name']}-range", "" if index else "Data", caption, figure))

@@ -6,8 +6,8 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
 from jaxsed.ensemble.results import RankResult
-from jaxsed.report.distribution import plain
 from jaxsed.report.layout import Panels, Plate
+from jaxsed.report.style import legend, plain, single
 
 
 def _draw(axes: Axes, result: RankResult) -> None:
@@ -23,7 +23,7 @@ def _draw(axes: Axes, result: RankResult) -> None:
     axes.set(yscale="log", xlabel="Number", ylabel="Singular value over the largest")
     axes.set_ylim(result.threshold / 300, 1.5)
     axes.xaxis.set_major_locator(MaxNLocator(integer=True))
-    axes.legend(frameon=False, fontsize=8)
+    legend(axes)
     plain(axes)
 
 
@@ -32,11 +32,9 @@ def panels(result: RankResult) -> Panels:
 
 
 def overview(result: RankResult) -> Figure:
-    figure = Figure(figsize=(7, 3.8), layout="constrained")
-    _draw(figure.add_subplot(), result)
-    return figure
+    return single(lambda axes: _draw(axes, result))
 
 
 def plates(result: RankResult) -> list[Plate]:
     caption = "Singular values of each matrix in units of its errors. The line is the threshold."
-    return [Plate("singular_values", "", caption, overview(result))]
+    return [Plate("singular_values", "Singular values", caption, overview(result))]

@@ -6,8 +6,8 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from jaxsed.report.distribution import plain
 from jaxsed.report.layout import Panels, Plate
+from jaxsed.report.style import plain
 from jaxsed.report.velocity.figures import scan_colours
 from jaxsed.sv.direct.result import ReactionResult
 

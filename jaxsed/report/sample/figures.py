@@ -7,9 +7,9 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from jaxsed.ensemble.sampling.result import SampleResult
-from jaxsed.report.distribution import ACCENT, INK, plain
 from jaxsed.report.layout import Panels, Plate
 from jaxsed.report.sample.words import LISTED, histograms
+from jaxsed.report.style import ACCENT, INK, captioned_plates, legend, plain, side_by_side
 
 
 def _sizes(axes: Axes, result: SampleResult) -> None:
@@ -20,12 +20,12 @@ def _sizes(axes: Axes, result: SampleResult) -> None:
     )
     axes.axvline(result.rg_start, color=ACCENT, lw=1, ls="--", label="start")
     axes.set(xlabel="Radius of gyration (Å)", ylabel="Density (1/Å)")
-    axes.legend(frameon=False, fontsize=8)
+    legend(axes)
     plain(axes)
 
 
 def _scores(axes: Axes, result: SampleResult) -> None:
-    size = 2 if result.count > 1000 else 5
+    size = float(np.clip(70 / result.count**0.5, 2, 9))
     axes.plot(result.rmsd_to_start, result.score, ".", ms=size, mew=0, color=INK, rasterized=True)
     axes.set(xlabel="RMSD from the start (Å)", ylabel="Score (kcal/mol)")
     plain(axes)
@@ -54,16 +54,9 @@ def panels(result: SampleResult) -> Panels:
 
 
 def overview(result: SampleResult) -> Figure:
-    figure = Figure(figsize=(12.6, 3.8), layout="constrained")
-    for k, (draw, _) in enumerate(_PANELS.values()):
-        draw(figure.add_subplot(1, len(_PANELS), k + 1), result)
-    return figure
+    return side_by_side(list(panels(result).values()))
 
 
 def plates(result: SampleResult) -> list[Plate]:
-    found = []
-    for name, (draw, caption) in _PANELS.items():
-        figure = Figure(figsize=(7, 3.6), layout="constrained")
-        draw(figure.add_subplot(), result)
-        found.append(Plate(name, "" if found else "Conformers", caption, figure))
-    return found
+    draws = {name: (_PANELS[name][1], draw) for name, draw in panels(result).items()}
+    return captioned_plates("Conformers", draws)

@@ -31,7 +31,7 @@ def describe(result: SampleResult) -> Words:
         "Search": f"{result.n_candidates:,} clash-free of {result.n_trials:,} tried, "
         f"by {'random trees' if result.method == 'trees' else 'random walks'}",
         "Clusters kept": ", then ".join(rounds) or "not clustered",
-        "Rg": f"{result.rg_mean:.1f} +- {result.rg_std:.1f} A (start {result.rg_start:.1f} A)",
+        "Rg": f"{result.rg_mean:.1f} +/- {result.rg_std:.1f} A (start {result.rg_start:.1f} A)",
     }
     notes = ["Give this folder to 'jaxsed ensemble predict', which builds every conformer from it."]
     if result.n_written < result.count:

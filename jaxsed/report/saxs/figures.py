@@ -6,9 +6,9 @@ from matplotlib.figure import Figure, FigureBase
 from numpy.typing import NDArray
 
 from jaxsed.ensemble.saxs.result import SaxsResult
-from jaxsed.report.distribution import ACCENT, INK, plain
 from jaxsed.report.layout import Panels, Plate
 from jaxsed.report.notebook import subplots_of
+from jaxsed.report.style import ACCENT, INK, legend, plain
 
 _Q = "q (1/Å)"
 
@@ -29,7 +29,8 @@ def _draw_fit(figure: FigureBase, result: SaxsResult) -> None:
         floor = max(positive.min(), np.quantile(positive, 0.02) / 5)
         top.set(ylim=(floor / 1.5, positive.max() * 1.5), yscale="log")
     top.set_ylabel("I(q)")
-    top.legend(frameon=False, fontsize=8, loc="upper right")
+    plain(top)
+    legend(top, loc="upper right")
     bottom.axhline(0, color=ACCENT, lw=0.8)
     _points(bottom, q, result.residuals)
     bottom.set(xlabel=_Q, ylabel="Residual / error")

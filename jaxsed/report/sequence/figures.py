@@ -4,9 +4,9 @@ import numpy as np
 from matplotlib.figure import Figure
 
 from jaxsed.assays.sequences.result import SequenceResult
-from jaxsed.report.distribution import ACCENT, INK, plain
 from jaxsed.report.layout import Panels, Plate
 from jaxsed.report.notebook import subplots_of
+from jaxsed.report.style import ACCENT, INK, plain
 
 _MOST = 8
 

@@ -6,19 +6,16 @@ import numpy as np
 from matplotlib import colormaps
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
-from matplotlib.ticker import NullLocator
 
 from jaxsed.assays.results import DlsResult
-from jaxsed.report.distribution import ACCENT, INK, plain
 from jaxsed.report.layout import Panels, Plate
+from jaxsed.report.style import ACCENT, INK, plain
 
 _MOST_NAMED, _MOST_DRAWN = 10, 96
 
 
 def _logarithmic(axes: Axes, x: str, y: str) -> None:
     axes.set(xscale="log", xlabel=x, ylabel=y)
-    axes.xaxis.set_minor_locator(NullLocator())
-    axes.xaxis.set_major_formatter("{x:g}")
     plain(axes)
 
 

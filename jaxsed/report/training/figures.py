@@ -7,10 +7,10 @@ from matplotlib.figure import Figure
 from jaxsed.crystal import trees
 from jaxsed.crystal.measures import successes
 from jaxsed.crystal.results import TrainingResult
-from jaxsed.report.distribution import ACCENT, INK, plain
 from jaxsed.report.layout import Panels, Plate
 from jaxsed.report.notebook import subplots_of
 from jaxsed.report.outlook.tree import draw_tree
+from jaxsed.report.style import ACCENT, INK, legend, plain
 from jaxsed.report.training.words import MODELS
 
 
@@ -30,7 +30,7 @@ def _draw_roc(axes: Axes, result: TrainingResult, success: np.ndarray) -> None:
         rates = (np.bincount(rank, k).cumsum() / k.sum() for k in (~success, success))
         colour, width = (ACCENT, 1.8) if name == "tree" else (None, 1)
         axes.plot(*rates, label=MODELS[name], color=colour, lw=width)
-    axes.legend(frameon=False, fontsize=8, loc="lower right")
+    legend(axes, loc="lower right")
 
 
 def _power(figure: Figure, result: TrainingResult) -> Figure:

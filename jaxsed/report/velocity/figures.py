@@ -11,8 +11,9 @@ from matplotlib.collections import LineCollection
 from matplotlib.figure import Figure
 from numpy.typing import NDArray
 
-from jaxsed.report.distribution import ACCENT, draw_distribution, panel, plain
+from jaxsed.report.distribution import draw_distribution, mark_column, panel
 from jaxsed.report.layout import Panels, Plate
+from jaxsed.report.style import plain
 from jaxsed.report.velocity import shapes
 from jaxsed.report.velocity.words import SYMBOLS
 from jaxsed.sv.result import VelocityResult
@@ -95,11 +96,7 @@ def draw_column(axes: Axes, result: VelocityResult) -> None:
     colours = scan_colours(np.linspace(0, 1, len(lines)))
     axes.add_collection(LineCollection(lines, colors=colours, lw=0.5))
     axes.axvspan(*result.fit_range_cm, color="0.93", zorder=0)
-    for name, radius in (("meniscus", result.meniscus_cm), ("bottom", result.bottom_cm)):
-        axes.axvline(radius, color=ACCENT, lw=0.8, ls="--")
-        axes.text(
-            radius, 1.01, name, color=ACCENT, ha="center", transform=axes.get_xaxis_transform()
-        )
+    mark_column(axes, result.meniscus_cm, result.bottom_cm)
     low, high = np.quantile(signal, [0.01, 0.97])
     room = 0.5 * (high - low) or 1.0
     axes.autoscale_view()
@@ -147,7 +144,7 @@ def plates(result: VelocityResult) -> list[Plate]:
     found = [
         Plate(
             "distribution",
-            "",
+            "Distribution",
             f"{SYMBOLS[result.model]} against experimental s, with each peak's signal-weighted s "
             "and share of the signal."
             + " The prior is drawn to its own scale."

@@ -6,7 +6,7 @@ from matplotlib.figure import Figure
 from numpy.typing import NDArray
 
 from jaxsed.auc.axis import quadrature_weights
-from jaxsed.report.distribution import ACCENT, INK, plain
+from jaxsed.report.style import ACCENT, INK, plain
 from jaxsed.sv import transforms
 from jaxsed.sv.result import VelocityResult
 

@@ -82,7 +82,7 @@ def _facts(result: VelocityResult) -> dict[str, str]:
         f"{result.n_points:,} points",
         "Rotor": f"{result.rpm:,.0f} rpm, reached in {result.ramp_s:.0f} s",
         "rmsd": f"{result.rmsd:.4g} {result.unit}",
-        "Runs test Z": f"{result.runs_z:.1f}",
+        "Runs test Z": f"{result.runs_z:z.1f}",
         "Meniscus": f"{result.meniscus_cm:.4f} cm ({state('meniscus')})",
         "Bottom": f"{result.bottom_cm:.4f} cm ({state('bottom')})",
         "Fit range": "{:.4f} to {:.4f} cm".format(*result.fit_range_cm),

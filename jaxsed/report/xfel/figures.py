@@ -10,9 +10,9 @@ from matplotlib.figure import Figure, FigureBase
 from numpy.typing import NDArray
 from scipy.spatial.transform import Rotation
 
-from jaxsed.report.distribution import ACCENT, INK, plain
 from jaxsed.report.layout import Panels, Plate
 from jaxsed.report.notebook import subplots_of
+from jaxsed.report.style import ACCENT, INK, legend, plain
 from jaxsed.xfel.results import (
     FramesResult,
     OrientResult,
@@ -67,7 +67,7 @@ def _photons(figure: FigureBase, result: FramesResult) -> None:
                 np.histogram(own, edges)[0], edges, color=colour, label=f"{name}: {len(own):,}"
             )
     axes.set(xscale="log", yscale="log", xlabel="Photons", ylabel="Frames")
-    axes.legend(frameon=False, fontsize=8)
+    legend(axes)
     plain(axes)
 
 
@@ -87,6 +87,16 @@ def _coordinates(figure: FigureBase, result: SortResult) -> None:
     for axes in rest[1:]:
         _dots(axes, points[:, 0], points[:, 1], labels)
         axes.set(xlabel="Coordinate 0", ylabel="Coordinate 1")
+
+
+def _evidence(figure: FigureBase, result: SortResult) -> None:
+    axes, first = figure.subplots(), result.fits[0]["log_likelihood"]
+    volumes = [fit["volumes"] for fit in result.fits]
+    axes.axhline(0, color="0.5", lw=0.8, ls=":")
+    axes.plot(volumes, [fit["log_likelihood"] - first for fit in result.fits], "o-", color=INK)
+    axes.set(xlabel="Volumes", ylabel="Gain in log-likelihood per frame", xticks=volumes)
+    axes.margins(0.25)
+    plain(axes)
 
 
 def _views(figure: FigureBase, result: PosedResult) -> None:
@@ -112,7 +122,7 @@ def _curves(figure: FigureBase, result: PosedResult) -> None:
         name = "1 / resolution (1/Å)" if result.wavelength else r"2 sin $\theta$"
         axes.set(xlabel=name, ylabel=title, ylim=(-0.1, 1.05), xlim=(0, None))
         plain(axes)
-    row[0].legend(frameon=False, fontsize=8, loc="lower left")
+    legend(row[0], loc="lower left")
 
 
 def _maps(figure: FigureBase, result: ReconstructResult) -> None:
@@ -142,6 +152,11 @@ def _parts(result: Any) -> list[_Part]:
         caption = "Patterns at the orientations and fluences of the first frames."
         return [_Part("patterns", "Patterns", caption, _patterns, 1.8)]
     frames = _Part("frames", "Frames", "Photons on the good pixels of each frame.", _photons, 2.6)
+    if isinstance(result, SortResult) and not np.ptp(result.coordinates[result.labels >= 0]):
+        caption = "With one state there is no coordinate. Further volumes gained too little on "
+        caption += "frames that were left out of the fit."
+        evidence = _Part("fits", "Number of states", caption, _evidence)
+        return [evidence, frames] if len(result.fits) > 1 else [frames]
     if isinstance(result, SortResult):
         caption = "Frames by state. The coordinate should not follow the number of photons."
         return [_Part("coordinates", "Conformations", caption, _coordinates), frames]

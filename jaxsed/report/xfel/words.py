@@ -70,7 +70,7 @@ def describe(result: SimulateResult | SortResult | OrientResult | ReconstructRes
             rows,
             **first,
             resolution=("Halves agree to (A)", ".3g"),
-            speckles=("(speckles)", ".1f"),
+            speckles=("In speckles", ".1f"),
             explained=("Variance explained", ".0%"),
         )
         note = "Each state has a frame of reference of its own, which is arbitrary."
@@ -79,8 +79,8 @@ def describe(result: SimulateResult | SortResult | OrientResult | ReconstructRes
         rows,
         **first,
         resolution=("Resolution (A)", ".3g"),
-        half_resolution=("CC1/2 = 0.5", ".3g"),
-        prtf_resolution=("PRTF = 1/e", ".3g"),
+        half_resolution=("At CC1/2 0.5 (A)", ".3g"),
+        prtf_resolution=("At PRTF 1/e (A)", ".3g"),
     )
     note = "Diffraction does not tell a density from its mirror image: the hand is arbitrary."
     return Words("XFEL reconstruction", {"States": table}, [note], _frames(result))
