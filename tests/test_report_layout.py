@@ -96,4 +96,17 @@ def test_rounding_leaves_no_stray_sign_or_point():
 def test_words_are_set_left_and_numbers_right(run):
     lines = [["Name", "Value"], ["A1", "-3.5"], ["buffer", "-"], ["7", "12 (11 to 13)"]]
     assert columns.numeric(lines) == [False, True]
+    assert columns.numeric([["Flags"], [""], ["-"], ["saturated"]]) == [False]
     assert "\nScale   " in run("info", FOLDER / "saxs-fit.h5")[1]
+
+
+def test_a_long_table_gives_its_length_and_is_folded_unless_it_is_the_first():
+    result = saved("assay-dls")
+    html = page.summary_html(dataclasses.replace(result, samples=result.samples * 20))
+    assert "<h2>Samples (20 rows)</h2>" in html and "<summary>Peaks (20 rows)</summary>" in html
+    assert "rows)" not in page.summary_html(result)
+
+
+def test_a_few_melts_are_named():
+    axes = saved("assay-dsf").plot(Figure().subplots())
+    assert [text.get_text() for text in axes.get_legend().get_texts()] == ["A1", "A2"]

@@ -3,7 +3,7 @@
 import re
 from typing import Any
 
-_NUMERIC = re.compile(r"[-+<> ]*(\d|$)")
+_NUMERIC = re.compile(r"[-+<> ]*\d")
 
 
 def _cell(value: Any, form: str) -> str:
@@ -22,5 +22,5 @@ def shown(rows: list[dict[str, Any]], **columns: tuple[str, str]) -> list[list[s
 
 def numeric(lines: list[list[str]]) -> list[bool]:
     """Which columns are set to the right: those whose cells mostly start with a number."""
-    columns = zip(*lines, strict=True)
-    return [2 * sum(bool(_NUMERIC.match(c)) for c in cells) > len(cells) for _, *cells in columns]
+    columns = ([c for c in cells if c.strip("-")] for _, *cells in zip(*lines, strict=True))
+    return [2 * sum(bool(_NUMERIC.match(c)) for c in cells) > len(cells) for cells in columns]

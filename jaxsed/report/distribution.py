@@ -10,7 +10,7 @@ from matplotlib.figure import Figure
 
 from jaxsed.auc.result import DistributionResult
 from jaxsed.report.labels import label_peaks
-from jaxsed.report.style import ACCENT, INK, legend, plain
+from jaxsed.report.style import ACCENT, INK, legend, literal, plain
 
 
 def _limits(result: DistributionResult, major: list[float]) -> tuple[float, float]:
@@ -33,7 +33,7 @@ def draw_distribution(axes: Axes, result: DistributionResult, *, symbol: str, un
         axes.plot(x, result.c_flat, color="0.45", lw=1.1, label="with a flat prior")
         used = textwrap.wrap("prior: " + "; ".join(result.prior), 32, max_lines=4)
         shape = top * result.c_prior / result.c_prior.max()
-        axes.plot(x, shape, color=ACCENT, lw=1, ls=":", label="\n".join(used).replace("$", r"\$"))
+        axes.plot(x, shape, color=ACCENT, lw=1, ls=":", label=literal("\n".join(used)))
     if any(0 < c[summit] < 0.04 * top for summit in summits):
         axes.plot(x, 10 * c, color=INK, lw=0.7, ls="--", alpha=0.6, label="magnified 10 times")
     major = [

@@ -52,5 +52,6 @@ def label_peaks(axes: Axes, curve: NDArray, labels: Iterable[tuple[float, float,
             ha="center",
             va="bottom",
             fontsize=_SIZE,
+            bbox={"fc": "white", "ec": "none", "alpha": 0.7, "pad": 0.5},
             arrowprops=line | {"shrinkA": 0, "shrinkB": 1} if np.hypot(right, up) > 8 else None,
         )

@@ -6,7 +6,7 @@ from typing import Any
 
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
-from matplotlib.ticker import LogLocator, MaxNLocator, NullFormatter
+from matplotlib.ticker import Formatter, LogLocator, MaxNLocator, NullFormatter
 
 from jaxsed.report.layout import Captioned, Plate
 
@@ -29,12 +29,16 @@ class _RoundNumbers(LogLocator):
         return [tick for tick in even if tick > 0]
 
 
-def _tick(value: float, _: int | None) -> str:
-    if 1e-3 <= value < 1e6:
-        return f"{value:,.6g}"
-    digits, _sign, power = f"{value:.5e}".partition("e")
-    factor = "" if float(digits) == 1 else rf"{float(digits):g}{{\times}}"
-    return rf"$\mathdefault{{{factor}10^{{{int(power)}}}}}$"
+class _Numbers(Formatter):
+    """Digits if they suit the whole axis, and otherwise powers of ten."""
+
+    def __call__(self, x: float, pos: int | None = None) -> str:
+        ends = self.axis.get_view_interval() if self.axis else (x,)
+        if min(ends) > 1e-4 and max(ends) < 1e6:
+            return f"{x:,.6g}"
+        digits, _, power = f"{x:.5e}".partition("e")
+        factor = "" if float(digits) == 1 else rf"{float(digits):g}{{\times}}"
+        return rf"$\mathdefault{{{factor}10^{{{int(power)}}}}}$"
 
 
 def plain(axes: Axes) -> None:
@@ -43,8 +47,13 @@ def plain(axes: Axes) -> None:
     for axis in (axes.xaxis, axes.yaxis):
         if axis.get_scale() == "log":
             axis.set_major_locator(_RoundNumbers())
-            axis.set_major_formatter(_tick)
+            axis.set_major_formatter(_Numbers())
             axis.set_minor_formatter(NullFormatter())
+
+
+def literal(name: str) -> str:
+    """As a label: not mathematics, and not hidden from a legend by a leading underscore."""
+    return " " * name.startswith("_") + name.replace("$", r"\$")
 
 
 def legend(axes: Axes, **place: Any) -> Any:

@@ -11,7 +11,7 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
 from jaxsed.report.layout import Plate
-from jaxsed.report.style import ACCENT, INK, legend, plain, single
+from jaxsed.report.style import ACCENT, INK, legend, literal, plain, single
 
 if TYPE_CHECKING:
     from jaxsed.batch.result import BatchResult
@@ -24,7 +24,7 @@ _STANDOUT = (ACCENT, "#e67e22", "#8e44ad", "#16a085", "#d81b8c", "#7f6000")
 
 
 def _name(row: dict[str, Any]) -> str:
-    return " " + row["name"][-40:].replace("$", r"\$")
+    return literal(row["name"][-40:])
 
 
 def _overlay(axes: Axes, result: "BatchResult", group: Group) -> None:

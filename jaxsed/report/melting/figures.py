@@ -8,13 +8,12 @@ from matplotlib.axes import Axes
 from matplotlib.collections import LineCollection, PolyCollection
 from matplotlib.colors import Normalize
 from matplotlib.figure import Figure, FigureBase
-from matplotlib.lines import Line2D
 from numpy.typing import NDArray
 
 from jaxsed.assays.results import DsfResult
 from jaxsed.report.layout import Panels, Plate
 from jaxsed.report.notebook import subplots_of
-from jaxsed.report.style import ACCENT, INK, SERIES, legend, plain
+from jaxsed.report.style import ACCENT, INK, SERIES, legend, literal, plain
 
 _MOST_CELLS, _MOST_SAMPLES = 1536, 48
 _CORNERS = np.array([[0.02, 0.03], [0.98, 0.03], [0.98, 0.97], [0.02, 0.97]])
@@ -92,23 +91,21 @@ def _draw_plate(figure: FigureBase, result: DsfResult) -> None:
 
 def _draw_curves(pair: NDArray, result: DsfResult) -> None:
     colors = [INK if curve["tm"] is not None else "0.7" for curve in result.curves]
-    if named := 1 < result.count <= len(SERIES):
-        colors = list(SERIES[: result.count])
     for axes, values, label in zip(
         pair, (result.readings, result.slope), ("Signal", "Slope (1/°C)"), strict=True
     ):
         lines = [_line(x, y, 300) for x, y in zip(result.celsius, values, strict=True)]
-        many = result.count > 24
-        axes.add_collection(
-            LineCollection(lines, colors=colors, lw=0.6, alpha=0.5 if many else 1, rasterized=many)
-        )
-        axes.autoscale_view()
+        if 1 < result.count <= len(SERIES):
+            for line, color, curve in zip(lines, SERIES, result.curves, strict=False):
+                axes.plot(*line.T, color=color, lw=1, label=literal(curve["name"][:24]))
+            legend(axes)
+        else:
+            many = result.count > 24
+            look = {"lw": 0.6, "alpha": 0.5 if many else 1, "rasterized": many}
+            axes.add_collection(LineCollection(lines, colors=colors, **look))
+            axes.autoscale_view()
         axes.set(xlabel="Temperature (°C)", ylabel=label)
         plain(axes)
-        if named:
-            keys = [Line2D([], [], color=color, lw=1) for color in colors]
-            names = [" " + curve["name"][:24].replace("$", r"\$") for curve in result.curves]
-            legend(axes, handles=keys, labels=names)
 
 
 def _draw_samples(axes: Axes, result: DsfResult, groups: list[dict]) -> None:

@@ -9,7 +9,7 @@ from matplotlib.figure import Figure
 from jaxsed.ensemble.prediction_result import PredictionResult
 from jaxsed.report.layout import Panels, Plate
 from jaxsed.report.rank import figures as ranks
-from jaxsed.report.style import ACCENT, INK, legend, plain, single
+from jaxsed.report.style import ACCENT, INK, legend, literal, plain, single
 
 _QUANTITIES = {"rdc": "RDC (Hz)", "saxs": "Intensity", "pcs": "PCS (ppm)", "pre": "Rate (1/s)"}
 
@@ -23,7 +23,7 @@ def _draw(axes: Axes, result: PredictionResult, index: int) -> None:
         axes.set(xlabel="q (1/Å)", yscale="log")
     else:
         shown = x[:: -(-len(x) // 12)]
-        names = [about["labels"][k].replace("$", r"\$") for k in shown]
+        names = [literal(about["labels"][k]) for k in shown]
         axes.set_xticks(shown, names, fontsize=7, rotation=35, ha="right")
     step = None if curve else "mid"
     axes.fill_between(

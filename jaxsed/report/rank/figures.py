@@ -7,7 +7,7 @@ from matplotlib.ticker import MaxNLocator
 
 from jaxsed.ensemble.results import RankResult
 from jaxsed.report.layout import Panels, Plate
-from jaxsed.report.style import legend, plain, single
+from jaxsed.report.style import legend, literal, plain, single
 
 
 def _draw(axes: Axes, result: RankResult) -> None:
@@ -16,9 +16,7 @@ def _draw(axes: Axes, result: RankResult) -> None:
     spectra |= {"combined": result.singular_values} if len(spectra) > 1 else {}
     for name, values in spectra.items():
         leading = np.maximum(values[:shown], 1e-8)
-        axes.plot(
-            1 + np.arange(len(leading)), leading, "o-", ms=4, label=" " + name.replace("$", r"\$")
-        )
+        axes.plot(1 + np.arange(len(leading)), leading, "o-", ms=4, label=literal(name))
     axes.axhline(result.threshold, color="0.5", lw=0.8, ls="--")
     axes.set(yscale="log", xlabel="Number", ylabel="Singular value over the largest")
     axes.set_ylim(result.threshold / 300, 1.5)

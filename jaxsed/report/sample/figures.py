@@ -9,7 +9,7 @@ from matplotlib.figure import Figure
 from jaxsed.ensemble.sampling.result import SampleResult
 from jaxsed.report.layout import Panels, Plate
 from jaxsed.report.sample.words import LISTED, histograms
-from jaxsed.report.style import ACCENT, INK, captioned_plates, legend, plain, side_by_side
+from jaxsed.report.style import ACCENT, INK, captioned_plates, legend, literal, plain, side_by_side
 
 
 def _sizes(axes: Axes, result: SampleResult) -> None:
@@ -37,7 +37,7 @@ def _angles(axes: Axes, result: SampleResult) -> None:
     axes.imshow(histograms(result), "Blues", vmin=0, aspect="auto", extent=extent)
     axes.plot(result.start_angles_deg, range(count), "|", color=ACCENT, mew=1.5)
     shown = range(0, count, -(-2 * count // LISTED))
-    names = [result.torsions[k].replace("$", r"\$") for k in shown]
+    names = [literal(result.torsions[k]) for k in shown]
     axes.set_yticks(shown, names, fontsize=7)
     axes.set(xlabel="Angle (degrees)", xticks=range(-180, 181, 90))
 
