@@ -15,7 +15,7 @@ def label_peaks(axes: Axes, curve: NDArray, labels: Iterable[tuple[float, float,
 
     ``curve`` is rows of x and y that no label should hide. One that has moved gets a line.
     """
-    origin, size = axes.bbox.min, axes.bbox.size * 72 / axes.figure.dpi
+    origin, size = axes.bbox.min, np.array(axes.bbox.size) * 72 / axes.figure.dpi
 
     def points(data: NDArray | tuple[float, float]) -> NDArray:
         return (axes.transData.transform(data) - origin) * 72 / axes.figure.dpi

@@ -49,7 +49,8 @@ def _draw_plate(figure: FigureBase, result: DsfResult) -> None:
         alpha=0.55,
     )
     axes.add_collection(cells)
-    first, span = np.nanmin(result.celsius), np.nanmax(result.celsius) - np.nanmin(result.celsius)
+    first: float = np.nanmin(result.celsius)
+    span: float = np.nanmax(result.celsius) - first
     lines, fits, marks = [], [], []
     for n, (place, curve) in enumerate(zip(places, curves, strict=True)):
         if len(points := _line(result.celsius[n], result.readings[n], 8000 // len(curves) + 30)):
