@@ -38,8 +38,9 @@ def faxen(monkeypatch):
         ]
         return xp.exp(-2 * travel) * (erfc if xp is np else jax.lax.erfc)(ahead) / 2
 
+    plain = designing._forecast.__wrapped__
     monkeypatch.setattr(kernels, "lamm_profiles", profiles)
-    monkeypatch.setattr(designing, "_evaluate", planning.with_gradient(designing._forecast))
+    monkeypatch.setattr(designing, "_forecast", jax.jit(lambda *given: plain(*given)))
     return profiles
 
 

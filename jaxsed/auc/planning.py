@@ -5,7 +5,7 @@ It is a smooth function of speed, column and time, so its own gradient leads to 
 """
 
 from collections.abc import Callable, Sequence
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import jax
 import jax.numpy as jnp
@@ -21,6 +21,8 @@ from jaxsed.solvers.nonnegative import positive_solver
 KNOWN = 1e-9
 STEEPEST_FRINGES_PER_CM = 75.0
 _STEPS, _FIRST_STRIDE = 24, 0.15  # a stride is a change in the logarithm
+#: Differences take a quarter of the time of derivatives, to run and to compile.
+_NUDGE = 1e-3
 
 
 class Forecast(NamedTuple):
@@ -30,18 +32,6 @@ class Forecast(NamedTuple):
     hours: Float[Array, ""]
     radii_cm: Float[Array, " radius"]
     signals: Float[Array, "scan radius"]
-
-
-#: From the logarithms of a design's variables to the gradient of each log error, and the forecast.
-type Evaluate = Callable[[NDArray], tuple[Any, Forecast]]
-
-
-def with_gradient(forecast: Callable[[Array, Any], Forecast]) -> Callable[..., Any]:
-    def log_errors(logs: Array, setup: Any) -> tuple[Array, Forecast]:
-        found = forecast(jnp.exp(logs), setup)
-        return jnp.log(found.errors + 1e-300), found
-
-    return jax.jit(jax.jacfwd(log_errors, has_aux=True))
 
 
 def usable(values: Array, limit: Array | float) -> Array:
@@ -119,7 +109,7 @@ def target_index(settings: Design, found: Quantities) -> int:
 
 
 def minimise(
-    evaluate: Evaluate,
+    forecast: Callable[[NDArray], Forecast],
     target: int,
     starts: Sequence[NDArray],
     allowed: Callable[[NDArray], NDArray],
@@ -128,18 +118,19 @@ def minimise(
     """Descend from the best start. ``allowed`` moves any values to the nearest within limits."""
     import optax
 
-    tried: dict[bytes, tuple[float, NDArray, NDArray]] = {}
+    tried: dict[tuple[float, ...], float] = {}
 
-    def attempt(logs: NDArray) -> tuple[NDArray, NDArray]:
+    def log_error(logs: NDArray) -> float:
+        return float(np.nan_to_num(np.log(forecast(np.exp(logs)).errors[target] + 1e-300), nan=700))
+
+    def attempt(logs: NDArray) -> tuple[NDArray, float]:
         logs = np.log(allowed(np.exp(logs)))
-        if (key := logs.tobytes()) not in tried:
-            slopes, found = jax.device_get(evaluate(logs))
-            error = float(np.nan_to_num(found.errors[target], nan=np.inf))
-            tried[key] = error, logs, np.nan_to_num(slopes[target])
-        return tried[key][1:]
+        if (key := tuple(logs)) not in tried:
+            tried[key] = log_error(logs)
+        return logs, tried[key]
 
     def best() -> NDArray:
-        return min(tried.values(), key=lambda entry: entry[0])[1]
+        return np.array(min(tried, key=tried.__getitem__))
 
     for start in starts:
         attempt(np.log(start))
@@ -147,11 +138,10 @@ def minimise(
     logs, update = best(), jax.jit(optimizer.update)
     state = jax.jit(optimizer.init)(logs)
     for step in range(_STEPS):
-        logs, slope = attempt(logs)
+        logs, value = attempt(logs)
+        slope = np.array([log_error(x) - value for x in logs + _NUDGE * np.eye(len(logs))]) / _NUDGE
         change, state = update(slope, state)
         logs = logs + np.asarray(change)
         if step % 6 == 0:
-            progress(
-                f"Step {step}: the relative error is {min(own[0] for own in tried.values()):.3g}"
-            )
+            progress(f"Step {step}: the relative error is {np.exp(min(tried.values())):.3g}")
     return np.exp(best())

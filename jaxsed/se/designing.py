@@ -45,6 +45,7 @@ class _Setup(NamedTuple):
     gradients: NDArray
 
 
+@jax.jit
 def _forecast(design: Array, setup: _Setup) -> Forecast:
     """For a fit of each species' signal and mass, and of the bottom, to one scan per speed.
 
@@ -83,9 +84,6 @@ def _forecast(design: Array, setup: _Setup) -> Forecast:
     return Forecast(
         errors, column, len(rpm) * hold / 3600, radii, jnp.where(kept > 0.5, signals, jnp.nan)
     )
-
-
-_evaluate = planning.with_gradient(_forecast)
 
 
 def _setup(
@@ -152,7 +150,7 @@ def design(*, progress: Progress = silent, **options: Any) -> EquilibriumDesignR
 
     def forecast(values: NDArray, hours: float = settings.max_hours) -> Forecast:
         timed = setup._replace(longest_hold_s=np.asarray(3600 * hours / (len(values) - 1)))
-        return jax.device_get(_evaluate(np.log(values), timed)[1])
+        return jax.device_get(_forecast(values, timed))
 
     def settled(rpm: NDArray, column: float) -> NDArray:
         """On a scale that a person can set, with the column that settles in time."""
@@ -182,7 +180,7 @@ def design(*, progress: Progress = silent, **options: Any) -> EquilibriumDesignR
         for length in (column, longest)
         for steeper in 2 ** np.linspace(-1, 1.5, 11)
     ]
-    best = planning.minimise(lambda x: _evaluate(x, setup), target, starts, allowed, progress)
+    best = planning.minimise(forecast, target, starts, allowed, progress)
     # A faster rotor settles sooner.
     while (rounded := settled(best[:-1], best[-1]))[-1] < shortest:
         best, before = allowed(np.append(1.02 * best[0], best[1:])), best

@@ -45,6 +45,7 @@ class _Setup(NamedTuple):
     gradients: NDArray
 
 
+@jax.jit
 def _forecast(design: Array, setup: _Setup) -> Forecast:
     """For a fit of each species' signal, s and f/f0, and of both walls."""
     rpm, column, hours = design
@@ -75,9 +76,6 @@ def _forecast(design: Array, setup: _Setup) -> Forecast:
     known = planning.information(slopes, weights, jnp.asarray(setup.offsets))
     errors = planning.relative_errors(known, *map(jnp.asarray, (setup.widths, setup.gradients)))
     return Forecast(errors, column, hours, radii, signals)
-
-
-_evaluate = planning.with_gradient(_forecast)
 
 
 def _setup(
@@ -141,7 +139,7 @@ def design(*, progress: Progress = silent, **options: Any) -> VelocityDesignResu
         return np.clip(values, *limits.T)
 
     def forecast(values: NDArray) -> Forecast:
-        return jax.device_get(_evaluate(np.log(values), setup)[1])
+        return jax.device_get(_forecast(values, setup))
 
     def run(values: NDArray) -> Run:
         rpm, _, hours = values.tolist()
@@ -149,7 +147,7 @@ def design(*, progress: Progress = silent, **options: Any) -> VelocityDesignResu
         timing = {"scans": scans, "interval": round(3600 * hours / scans, 1)}
         return Run(forecast(values), hours, {"rpm": rpm} | timing)
 
-    progress("Differentiating the Lamm equation (the first time, this compiles it)")
+    progress("Solving the Lamm equation (the first time, this compiles it)")
     usual, column, slowest = (
         _conventional(settings, setup, limits),
         limits[1, 1],
@@ -159,7 +157,7 @@ def design(*, progress: Progress = silent, **options: Any) -> VelocityDesignResu
         np.array([rpm, column, share * _crossing_h(setup, slowest, rpm, column)])
         for rpm, share in product(np.geomspace(limits[0, 0], limits[0, 1], 6), (0.8, 1.6))
     ]
-    best = planning.minimise(lambda x: _evaluate(x, setup), target, starts, allowed, progress)
+    best = planning.minimise(forecast, target, starts, allowed, progress)
     rounded = allowed(np.array([round(x, n) for x, n in zip(best, (-2, 2, 1), strict=True)]))
     best = min(rounded, allowed(usual), key=lambda values: forecast(values).errors[target])
 
