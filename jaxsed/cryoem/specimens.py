@@ -22,7 +22,7 @@ _to_map = jax.jit(atoms_to_map, static_argnames="size")
 
 
 def _is_model(state: Any) -> bool:
-    return isinstance(state, str | os.PathLike) and Path(state).suffix.lower() not in mrc.SUFFIXES
+    return isinstance(state, str | os.PathLike) and not mrc.is_mrc(Path(state))
 
 
 def _check_memory(count: int, box: int) -> None:

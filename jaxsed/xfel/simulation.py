@@ -12,7 +12,7 @@ from scipy.spatial.transform import Rotation
 from jaxsed._core.errors import InputError
 from jaxsed._core.progress import Progress, silent
 from jaxsed.io.photons import Detector, geometry
-from jaxsed.io.photons.cxi import Recorded
+from jaxsed.io.photons.recorded import Recorded
 from jaxsed.io.result import provenance
 from jaxsed.io.sources import Source, paths_of
 from jaxsed.io.structures import open_pool, trajectories
