@@ -35,6 +35,13 @@ class Stretch(NamedTuple):
         return self.end - self.start
 
 
+def _row_medians(rows: NDArray) -> NDArray:
+    """Of what is not NaN. `np.nanmedian` takes 20 times as long, and warns of an empty row."""
+    ordered = np.sort(np.column_stack([rows, np.full(len(rows), np.nan)]))
+    counts = np.isfinite(rows).sum(axis=1, keepdims=True)
+    return np.take_along_axis(ordered, (counts - [1, 0]) // 2, axis=1).mean(axis=1)
+
+
 class Picture:
     """Scans on one grid, NaN where they have no readings. It serves to look, never to fit."""
 
@@ -86,9 +93,8 @@ class Picture:
     def levels(self, start: float, end: float, count: int) -> tuple[NDArray, NDArray]:
         """[scan, part]: the median signal of equal parts of a stretch; and its noise by scan."""
         parts = np.array_split(self.rows[:, self.within(start, end)], count, axis=1)
-        medians = [np.ma.median(np.ma.masked_invalid(part), axis=1) for part in parts]
         cells = max(parts[-1].shape[1], 1)
-        return np.ma.filled(np.ma.array(medians), np.nan).T, self.noise * 1.6 / np.sqrt(cells)
+        return np.column_stack([*map(_row_medians, parts)]), self.noise * 1.6 / np.sqrt(cells)
 
     def gradient(self, stretch: Stretch) -> float:
         """The largest rise or fall along a stretch, in units of its noise."""

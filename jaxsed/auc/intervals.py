@@ -4,7 +4,6 @@ import numpy as np
 from numpy.typing import NDArray
 
 from jaxsed._core.blocking import pad, whole_blocks
-from jaxsed._core.polynomials import lagrange_basis
 from jaxsed.auc.axis import Axis
 from jaxsed.auc.inversion import Inversion
 from jaxsed.auc.resampling import Experiment
@@ -45,10 +44,11 @@ def _halfway(axis: Axis) -> tuple[NDArray, NDArray]:
     grid, size = axis.grid, len(axis.grid)
     smooth = (np.diff(grid) < _SMOOTH * axis.resolution[1:])[1:-1] & (grid[:-3] * grid[3:] > 0)
     kernels, amounts = np.zeros((2, np.count_nonzero(smooth), size))
-    for row, first in enumerate(np.flatnonzero(smooth)):
-        near = grid[first : first + 4] - grid[first + 1 : first + 3].mean()
-        kernels[row, first : first + 4] = lagrange_basis(near / np.ptp(near), np.zeros(1))[0]
-        amounts[row, first + 1 : first + 3] = 0.5
+    four = np.flatnonzero(smooth)[:, None] + np.arange(4)
+    near = grid[four] - grid[four[:, 1:3]].mean(axis=1, keepdims=True)
+    powers = (near / np.ptp(near, axis=1, keepdims=True))[..., None] ** np.arange(4)
+    np.put_along_axis(kernels, four, np.linalg.inv(powers)[:, 0], axis=1)
+    np.put_along_axis(amounts, four[:, 1:3], 0.5, axis=1)
     return kernels, amounts
 
 

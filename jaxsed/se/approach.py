@@ -55,18 +55,17 @@ def _extrapolate(
     seconds: NDArray, gradients: NDArray, error: float, pace_s: float
 ) -> tuple[float, float]:
     """Fit an exponential approach. How far its end lies beyond the last scan, and the error."""
-    best = (np.inf, 0.0, 0.0)
-    for doubt in np.linspace(-3, 5, 33):
-        left = np.exp(-(seconds - seconds[0]) / (pace_s * _PACE_FACTOR**doubt))
-        centred = left - left.mean()
-        size = centred @ centred + 1e-300
-        amplitude = -(centred @ gradients) / size
-        misfit = np.sum((gradients - gradients.mean() + amplitude * centred) ** 2)
-        # A wavelength that wanders changes the signal by more than noise does.
-        variance = max(error**2, misfit / (len(left) - 2) if len(left) > 3 else 0.0)
-        cost = misfit / variance + len(left) * np.log(variance) + doubt**2
-        best = min(best, (cost, amplitude * left[-1], np.sqrt(variance / size) * left[-1]))
-    return float(best[1]), float(best[2])
+    doubt, count = np.linspace(-3, 5, 33), len(seconds)
+    left = np.exp(-(seconds - seconds[0])[:, None] / (pace_s * _PACE_FACTOR**doubt))
+    centred = left - left.mean(axis=0)
+    size = np.sum(centred**2, axis=0) + 1e-300
+    amplitude = -(gradients @ centred) / size
+    misfit = np.sum(((gradients - gradients.mean())[:, None] + amplitude * centred) ** 2, axis=0)
+    # A wavelength that wanders changes the signal by more than noise does.
+    variance = np.maximum(error**2, misfit / (count - 2) if count > 3 else 0 * misfit)
+    best = np.argmin(misfit / variance + count * np.log(variance) + doubt**2)
+    last = left[-1, best]
+    return float(amplitude[best] * last), float(np.sqrt(variance[best] / size[best]) * last)
 
 
 def judge(
