@@ -11,10 +11,19 @@ import sys
 import tempfile
 from pathlib import Path
 
+import jax
 import numpy as np
 from data.write import RESIDUES, helix, table
 
 import jaxsed
+
+
+def lamm():
+    run = {"rpm": 50_000, "meniscus_cm": 6.0, "bottom_cm": 7.2, "ramp_s": 150.0}
+    run |= {"times_s": np.linspace(100, 9000, 7), "radii_cm": np.linspace(6.0, 7.15, 40)}
+    s, d = np.array([0.5, 4.3, -9.0, 40.0]), np.array([2e-6, 6e-7, 3e-7, 1e-7])
+    profiles, change = jax.jvp(lambda s: jaxsed.kernels.lamm_profiles(s, d, **run), [s], [s])
+    return {"profiles": profiles, "derivative": change}
 
 
 def velocity():
@@ -82,6 +91,7 @@ def reweighting():
 #: Each case, and the difference allowed as a share of an answer's largest value. Rounding can
 #: tip a velocity fit's choice of radii.
 CASES = {
+    "lamm": (lamm, 1e-7),
     "velocity": (velocity, 1e-3),
     "equilibrium": (equilibrium, 1e-4),
     "embedding": (embedding, 1e-3),

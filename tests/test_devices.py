@@ -43,6 +43,16 @@ spectrum.eigenpairs = checked("eigenpairs", eigenpairs)
 np.savez(sys.argv[1], **answers.compute(sys.argv[2:]))
 print(*seen)
 """
+#: Takes the blocks and branches meant for an accelerator, but for what is sent to the host.
+AS_ON_GPU = """
+import sys, jax, numpy as np, answers
+from jaxsed._core.blocking import on_cpu, on_host
+jax.default_backend = lambda: "gpu"
+with on_host():
+    assert on_cpu()
+assert not on_cpu()
+np.savez(sys.argv[1], **answers.compute(sys.argv[2:]))
+"""
 
 
 def test_doctor(run):
@@ -85,18 +95,29 @@ def test_lack_of_memory_halves_the_blocks(tmp_path, monkeypatch):
         analysis(None)
 
 
-def test_four_devices_give_the_answers_of_one(tmp_path):
-    cases, file = ["embedding", "pool", "selection"], tmp_path / "four.npz"
-    four = {"XLA_FLAGS": "--xla_force_host_platform_device_count=4", "JAX_PLATFORMS": "cpu"}
-    four["PYTHONPATH"] = os.pathsep.join([str(Path(__file__).parent), *sys.path])
-    command = [sys.executable, "-c", SHARDED, file, *cases]
-    done = subprocess.run(command, env=os.environ | four, capture_output=True, text=True)
+def same_answers(script, cases, file, **environment):
+    """Run the cases by a script in another process, and return what it prints."""
+    environment["PYTHONPATH"] = os.pathsep.join([str(Path(__file__).parent), *sys.path])
+    environment = os.environ | environment | {"JAX_PLATFORMS": "cpu"}
+    command = [sys.executable, "-c", script, file, *cases]
+    done = subprocess.run(command, env=environment, capture_output=True, text=True)
     assert done.returncode == 0, done.stderr
-    used = {"search_tiles", "eigenpairs", "block_peaks", "block_products", "fit_supports"}
-    assert set(done.stdout.split()) >= used | {"_steric_hz", "_profiles", "exposed_fraction"}
     with np.load(file) as found:
         compared = answers.differences(dict(found), answers.compute(cases))
     assert all(difference <= limit for difference, limit in compared.values()), compared
+    return done.stdout
+
+
+def test_four_devices_give_the_answers_of_one(tmp_path):
+    cases, four = ["embedding", "pool", "selection"], "--xla_force_host_platform_device_count=4"
+    seen = same_answers(SHARDED, cases, tmp_path / "four.npz", XLA_FLAGS=four)
+    used = {"search_tiles", "eigenpairs", "block_peaks", "block_products", "fit_supports"}
+    assert set(seen.split()) >= used | {"_steric_hz", "_profiles", "exposed_fraction"}
+
+
+@no_gpu
+def test_the_code_for_gpus_gives_the_same_answers(tmp_path):
+    same_answers(AS_ON_GPU, ["lamm", "pool", "selection"], tmp_path / "gpu.npz")
 
 
 def test_an_embedding_resumes_from_its_stages(run, tmp_path, monkeypatch):

@@ -1,7 +1,8 @@
 """Blocks and padding, which bound memory and let data sets share compiled programs."""
 
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
+from typing import Any
 
 import jax
 import jax.numpy as jnp
@@ -12,7 +13,19 @@ from jaxsed._core.shrinking import shrunk
 
 
 def on_cpu() -> bool:
-    return jax.default_backend() == "cpu"
+    chosen = jax.default_device.value
+    return getattr(chosen, "platform", chosen or jax.default_backend()) == "cpu"
+
+
+@contextmanager
+def on_host() -> Iterator[None]:
+    """For long chains of small steps, which the CPU ends before a GPU has launched them."""
+    try:
+        host = None if on_cpu() else jax.local_devices(backend="cpu")[0]
+    except RuntimeError:  # JAX_PLATFORMS leaves the CPU out
+        host = None
+    with jax.default_device(host) if host else nullcontext():
+        yield
 
 
 def device_name() -> str:
@@ -54,8 +67,11 @@ def in_blocks(array: NDArray, size: int | None = None) -> NDArray:
 
 def pad(array: NDArray, size: int, *, repeat: bool = False) -> NDArray:
     """Lengthen the leading axis with zeros, or by repeating the last entry."""
-    widths = [(0, size - len(array))] + [(0, 0)] * (array.ndim - 1)
-    return np.pad(array, widths, "edge" if repeat else "constant")
+    array = np.asarray(array)
+    padded = np.empty_like(array, shape=(size, *array.shape[1:]))  # `np.pad` takes 20 times as long
+    padded[: len(array)] = array
+    padded[len(array) :] = array[-1:] if repeat else np.zeros((), array.dtype)
+    return padded
 
 
 def bucket(size: int, smallest: int) -> int:
@@ -75,7 +91,7 @@ def fine_bucket(size: int, large: int) -> int:
 def map_in_blocks[In, Out](function: Callable[[In], Out], items: In) -> Out:
     """Apply a batched function along the leading axis, in blocks that fit a CPU's cache."""
     count = len(jax.tree.leaves(items)[0])
-    blocks = -(-count // shrunk(20 if on_cpu() else 2048))
+    blocks = -(-count // shrunk(20 if on_cpu() else 512))
     if blocks <= 1:
         return function(items)
     size = -(-count // blocks)
@@ -84,13 +100,18 @@ def map_in_blocks[In, Out](function: Callable[[In], Out], items: In) -> Out:
     return jax.tree.map(lambda x: x.reshape(-1, *x.shape[2:])[:count], results)
 
 
+def map_items(function: Callable[[Any], Any], items: Any, at_once: int | None = None) -> Any:
+    """Along the leading axis: in turn on a CPU, and elsewhere all or so many ``at_once``."""
+    if on_cpu():
+        return jax.lax.map(function, items)
+    return jax.lax.map(function, items, batch_size=shrunk(at_once) if at_once else 0)
+
+
 def map_conformers(
     function: Callable[..., jax.Array], xyz: jax.Array, *more: jax.Array
 ) -> jax.Array:
     """Apply a function of one [atom, 3] array along any leading axes: in turn, on a CPU."""
     lead = xyz.shape[:-2]
     items = [array.reshape(-1, *array.shape[len(lead) :]) for array in (xyz, *more)]
-    results = jax.lax.map(
-        lambda own: function(*own), items, batch_size=None if on_cpu() else shrunk(32)
-    )
+    results = map_items(lambda own: function(*own), items, 32)
     return results.reshape(*lead, *results.shape[1:])

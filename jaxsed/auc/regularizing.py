@@ -8,8 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from jaxsed import solvers
-from jaxsed._core.blocking import bucket, pad
-from jaxsed._core.together import shared
+from jaxsed._core.blocking import bucket, on_host, pad
 from jaxsed.auc import priors
 from jaxsed.auc.inversion import Inversion
 from jaxsed.auc.resampling import square_root
@@ -70,6 +69,7 @@ def response(
     return changes
 
 
+@on_host()
 def regularize(
     inversion: Inversion, expected: list[priors.Expected], method: str, confidence: float
 ) -> Answer:
@@ -85,7 +85,7 @@ def regularize(
         penalty = solvers.Tikhonov(prior, jax.device_put(pad(rows, max(size, len(rows)))))
     ratio = solvers.f_ratio(confidence, inversion.degrees_of_freedom)
     solve = partial(
-        shared(solvers.regularize),
+        solvers.regularize,
         equations,
         penalty,
         chi2_ratio=ratio,

@@ -1,7 +1,7 @@
 """Unregularised fits of many resampled data sets at once."""
 
 from collections.abc import Sequence
-from functools import cached_property, partial
+from functools import cached_property
 from typing import Any, NamedTuple
 
 import jax
@@ -9,19 +9,15 @@ import numpy as np
 from numpy.typing import NDArray
 
 from jaxsed import solvers
-from jaxsed._core import together
-from jaxsed._core.blocking import bucket, in_blocks, pad, solver_size
+from jaxsed._core.blocking import bucket, in_blocks, map_items, on_host, pad, solver_size
 from jaxsed.auc.inversion import Inversion
 
 _FEWEST_SLOTS, _SPARE_SLOTS = 32, 10
 
 
-@partial(jax.vmap, in_axes=(0, None, None))
-def _each(data: Any, kernel: Any, shared: dict[str, Any]) -> solvers.Solution:
-    return solvers.sparse_nnls(kernel, data, **shared)
-
-
-_solve_block = together.shared(jax.jit(_each))
+@jax.jit
+def _solve_block(rows: Any, kernel: Any, shared: dict[str, Any]) -> solvers.Solution:
+    return map_items(lambda data: solvers.sparse_nnls(kernel, data, **shared), rows, 128)
 
 
 class Fits(NamedTuple):
@@ -66,15 +62,16 @@ class Experiment:
 
     @cached_property
     def _padded(self) -> tuple[Any, Any]:
-        kernel = pad(
-            pad(self.kernel.T, bucket(len(self.data), 128)).T, solver_size(len(self.kernel))
-        )
+        # A grid and the same with its points halfway share a program.
+        size = solver_size(max(len(self.kernel), 256))
+        kernel = pad(pad(self.kernel.T, bucket(len(self.data), 128)).T, size)
         return jax.device_put((kernel, kernel @ kernel.T))
 
     def draw(self, amounts: NDArray, count: int, rng: np.random.Generator) -> NDArray:
         """Noisy data sets of one sample, or of ``count`` samples."""
         return amounts @ self.kernel + rng.standard_normal((count, len(self.data)))
 
+    @on_host()
     def fit(self, data: NDArray | Sequence, start: NDArray, free: NDArray | bool = True) -> Fits:
         """One fit per row of ``data``, of the unknowns that are ``free``."""
         (kernel, gram), size = self._padded, len(self.kernel)

@@ -14,7 +14,7 @@ import jax.numpy as jnp
 from jax import lax
 from jaxtyping import Array, Complex, Float, Int
 
-from jaxsed._core.blocking import on_cpu
+from jaxsed._core.blocking import map_items
 from jaxsed.kernels.ewald import interpolate, slice_coordinates
 
 _HIGHEST = lax.Precision.HIGHEST
@@ -65,7 +65,7 @@ def diffraction_patterns(
         )
         return real**2 + imaginary**2
 
-    patterns = lax.map(pattern, rotations, batch_size=None if on_cpu() else 16)
+    patterns = map_items(pattern, rotations, 16)
     return jnp.asarray(fluence)[..., None] * correction * patterns
 
 

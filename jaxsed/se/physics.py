@@ -3,7 +3,7 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from jaxsed._core.blocking import in_blocks
+from jaxsed._core.blocking import in_blocks, on_host
 from jaxsed.auc.conditions import Conditions
 from jaxsed.kernels.boltzmann import GAS_CONSTANT, boltzmann_profile
 
@@ -17,6 +17,7 @@ def steepness(conditions: Conditions, rpm: float | NDArray) -> float | NDArray:
     return 1e3 * conditions.buoyancy * omega2 / (2 * GAS_CONSTANT * conditions.solvent.kelvin)
 
 
+@on_host()
 def profiles(
     conditions: Conditions,
     mass_kda: NDArray,
@@ -27,12 +28,9 @@ def profiles(
     """[mass, radius]: the equilibrium of unit loadings between a meniscus and a bottom."""
     run = {"meniscus_cm": column[0], "bottom_cm": column[1], "rpm": rpm}
     run = {name: float(value) for name, value in run.items()}
-    kelvin = float(conditions.solvent.kelvin)
+    kelvin, tiles = float(conditions.solvent.kelvin), in_blocks(radii, _TILE[1])
     blocks = [
-        [
-            boltzmann_profile(masses[:, None], some[None], kelvin=kelvin, **run)
-            for some in in_blocks(radii, _TILE[1])
-        ]
+        [boltzmann_profile(masses[:, None], some[None], kelvin=kelvin, **run) for some in tiles]
         for masses in in_blocks(1e3 * conditions.buoyancy * mass_kda, _TILE[0])
     ]
     whole = np.block([[np.asarray(block) for block in row] for row in blocks])

@@ -9,7 +9,7 @@ import jax.numpy as jnp
 from jax import lax
 from jaxtyping import Array, Bool, Float, Int
 
-from jaxsed._core.blocking import on_cpu
+from jaxsed._core.blocking import map_items, on_cpu
 
 _TAGS = 8  # a key's last bits hold which tile of a chunk it came from
 _NEVER = 0x7F800000  # the bits of infinity
@@ -175,4 +175,4 @@ def search_tiles(
         keys, slots = lax.fori_loop(0, -(-count // size), chunk, (empty[0], empty[1]))
         return Nearest(lax.bitcast_convert_type(keys & -_TAGS, jnp.float32).T, slots.T)
 
-    return lax.map(group, (queries, probes, counts), batch_size=None if on_cpu() else len(counts))
+    return map_items(group, (queries, probes, counts), len(counts))

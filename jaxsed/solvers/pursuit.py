@@ -10,6 +10,8 @@ import jax.numpy as jnp
 from jax.scipy.linalg import cho_solve, solve_triangular
 from jaxtyping import Array, Float, Int
 
+from jaxsed._core.blocking import map_items, on_cpu
+
 #: Screening keeps one number for each block of this many columns.
 BLOCK = 64
 _TILE = 128  # parents whose products stay in a CPU's cache
@@ -27,7 +29,7 @@ def block_peaks(
     def peaks(tile: Array) -> Array:
         return jnp.einsum("bmr,pr->bmp", columns, tile, precision=_EXACT).max(axis=1).T
 
-    tile = _TILE if jax.default_backend() == "cpu" else len(residuals)
+    tile = _TILE if on_cpu() else len(residuals)
     found = jax.lax.map(peaks, residuals.reshape(-1, min(tile, len(residuals)), columns.shape[-1]))
     return found.reshape(len(residuals), -1)
 
@@ -86,7 +88,7 @@ def extended_chi2(
             sound &= old > change * weight
         return jnp.where(sound, (fit.residual**2).sum() - pull * weight, jnp.inf)
 
-    return jax.lax.map(extend, members, batch_size=None if jax.default_backend() == "cpu" else 64)
+    return map_items(extend, members, 64)
 
 
 @jax.jit

@@ -4,6 +4,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from jaxsed import kernels
+from jaxsed._core.blocking import on_host
 from jaxsed._core.errors import InputError
 from jaxsed.auc.conditions import Conditions
 from jaxsed.kernels.mass_action import stoichiometry
@@ -43,6 +44,7 @@ class Reaction:
         self.increments = increments @ makeup
         self.loading_signal = float(increments @ settings.loading_um)
 
+    @on_host()
     def signals(self, rotor: Rotor, radii: NDArray) -> NDArray:
         """[scan, radius]"""
         settings = self.settings

@@ -8,8 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from jaxsed import solvers
-from jaxsed._core.blocking import pad, solver_size
-from jaxsed._core.together import shared
+from jaxsed._core.blocking import on_host, pad, solver_size
 from jaxsed.auc.noise import Offsets
 from jaxsed.auc.resampling import Experiment, square_root
 from jaxsed.solvers import NormalEquations
@@ -29,8 +28,8 @@ def part(equations: NormalEquations, index: NDArray, size: int = 0) -> NormalEqu
     """The problem of some unknowns alone, padded to ``size``."""
     gram, moment, total = map(np.asarray, equations)
     extra = (0, max(size - len(index), 0))
-    on_host: Any = np.pad(gram[np.ix_(index, index)], extra), np.pad(moment[index], extra), total
-    return NormalEquations(*on_host)
+    arrays: Any = np.pad(gram[np.ix_(index, index)], extra), np.pad(moment[index], extra), total
+    return NormalEquations(*arrays)
 
 
 class Trial:
@@ -52,11 +51,11 @@ class Trial:
         if self._mixing.shape[1] * len(s) * data.offsets.scans * len(data.radii) <= _MOST_KEPT:
             self._kept = list(self._profiles())
         (gram, moment, total), self._noise = data.equations(self._profiles())
-        on_host: Any = self._mixed(self._mixed(gram).T), self._mixed(moment), total
-        self.equations = NormalEquations(*on_host)
+        arrays: Any = self._mixed(self._mixed(gram).T), self._mixed(moment), total
+        self.equations = NormalEquations(*arrays)
         self.free = np.tile(s != 0, len(self._mixing))
         self.amounts, self.converged = self._solve()
-        gram, moment, total = on_host
+        gram, moment, total = arrays
         self.chi2 = max(float(total + self.amounts @ (gram @ self.amounts - 2 * moment)), 0.0)
 
     def _profiles(self) -> Iterable[Profiles]:
@@ -76,7 +75,8 @@ class Trial:
             x, _, converged = short.fit_one(short.data, np.zeros(count))
             return x, bool(converged)
         padded = part(self.equations, np.arange(count), size)
-        best = jax.device_get(shared(solvers.nnls)(padded, pad(self.free, size)))
+        with on_host():
+            best = jax.device_get(solvers.nnls(padded, pad(self.free, size)))
         return (best.x * solvers.support(padded, best.x))[:count], bool(best.converged)
 
     @property
@@ -124,8 +124,8 @@ class Trial:
             if varied.any() and self.amounts.any():
                 cross, (own, pull, _) = self.data.border(self._derivatives(varied), self._noise)
                 cross = self._mixed(cross)
-            on_host: Any = np.block([[gram, cross], [cross.T, own]]), np.append(moment, pull), total
-            self._joints[varied.tobytes()] = NormalEquations(*on_host)
+            arrays: Any = np.block([[gram, cross], [cross.T, own]]), np.append(moment, pull), total
+            self._joints[varied.tobytes()] = NormalEquations(*arrays)
         return self._joints[varied.tobytes()]
 
     def step(self, low: NDArray, high: NDArray, damping: NDArray) -> solvers.Step:
@@ -140,5 +140,8 @@ class Trial:
         x, free = pad(self.amounts[index], size), pad(self.free[index], size)
         rows = np.append(pad(index, size), count + np.arange(len(low)))
         joint = part(self.joint(low < high), rows)
-        step = shared(solvers.gauss_newton_step)
-        return jax.device_get(step(joint, x, free=free, low=low, high=high, damping=damping))
+        with on_host():
+            step = solvers.gauss_newton_step(
+                joint, x, free=free, low=low, high=high, damping=damping
+            )
+        return jax.device_get(step)

@@ -5,12 +5,11 @@ from typing import NamedTuple
 
 import jax
 import numpy as np
-from jax import lax
 from jaxtyping import Array
 from numpy import fft
 from numpy.typing import NDArray
 
-from jaxsed._core.blocking import bucket, on_cpu
+from jaxsed._core.blocking import bucket, map_items
 from jaxsed.manifold.shells import shell_means, voxel_radii
 from jaxsed.solvers.phasing import Phased, retrieve_phases
 
@@ -33,7 +32,7 @@ def _runs(
         return retrieve_phases(moduli, known, support, key, blur=(blur[0], blur[1]))
 
     keys = jax.random.split(jax.random.key(seed), starts)
-    return lax.map(run, keys, batch_size=None if on_cpu() else 16)
+    return map_items(run, keys, 16)
 
 
 def resized(centred: NDArray, side: int, fill: float = 0.0) -> NDArray:

@@ -11,7 +11,7 @@ from jax.custom_derivatives import SymbolicZero
 from jax.typing import ArrayLike
 from jaxtyping import Array, Float
 
-from jaxsed._core.precision import as_float64
+from jaxsed._core.precision import as_argument
 from jaxsed.kernels.lamm.species import describe
 from jaxsed.kernels.lamm.table import LammTable, batch_first, sample, tabulate
 
@@ -19,12 +19,12 @@ type Values = ArrayLike | Sequence[float]
 
 
 def as_vector(name: str, values: Values) -> Array:
-    array = jnp.atleast_1d(as_float64(values))
-    if array.ndim != 1 or array.size == 0:
+    array = as_argument(values)
+    if array.ndim > 1 or array.size == 0:
         raise ValueError(
             f"{name} must be a number or a non-empty vector, not of shape {array.shape}"
         )
-    return array
+    return array if array.ndim else array[None]
 
 
 def _fields(*values: Array) -> tuple[Array, Array]:
@@ -79,7 +79,7 @@ def lamm_table(
     s, d = as_vector("s_svedberg", s_svedberg), as_vector("d_cm2_s", d_cm2_s)
     if s.size != d.size and 1 not in (s.size, d.size):
         raise ValueError(f"s_svedberg has {s.size} entries and d_cm2_s has {d.size}")
-    run = [as_float64(value) for value in (rpm, meniscus_cm, bottom_cm, ramp_s)]
+    run = [as_argument(value) for value in (rpm, meniscus_cm, bottom_cm, ramp_s)]
     if any(value.ndim for value in run):
         raise ValueError("rpm, meniscus_cm, bottom_cm and ramp_s must be scalars; use jax.vmap")
     return _table(s, d, *run)

@@ -12,7 +12,7 @@ import numpy as np
 from jaxtyping import Array, Float
 from numpy.polynomial.chebyshev import chebpts1, chebpts2
 
-from jaxsed._core.blocking import map_in_blocks, on_cpu
+from jaxsed._core.blocking import map_in_blocks, map_items
 from jaxsed._core.polynomials import (
     clamp,
     decay,
@@ -168,6 +168,6 @@ def _sample_jvp(primals: tuple, tangents: tuple) -> tuple[Array, Array]:
 
     def in_turn(table: LammTable, times: Array, radii: Array) -> Array:
         one = jax.checkpoint(lambda row: _sample(row, times, radii))
-        return jax.lax.map(one, table, batch_size=None if on_cpu() else 64)
+        return map_items(one, table, 64)
 
     return batch_first(jax.jvp(in_turn, primals, tangents))

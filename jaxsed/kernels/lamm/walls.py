@@ -5,7 +5,7 @@ collocation: one small dense solve replaces time stepping. The species are the l
 array here, which lets XLA vectorise without transposing.
 """
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import jax
 import jax.numpy as jnp
@@ -14,7 +14,7 @@ from jaxtyping import Array, Float
 from numpy.polynomial.legendre import leggauss
 from numpy.typing import NDArray
 
-from jaxsed._core.blocking import on_cpu
+from jaxsed._core.blocking import map_items, on_cpu
 from jaxsed._core.polynomials import lagrange_basis, traced_lagrange_basis
 from jaxsed.kernels.lamm import potentials
 from jaxsed.kernels.lamm.species import Instant, Species
@@ -80,7 +80,7 @@ def _history(species: Species, phase: Array) -> _History:
         return potentials.emit(growth, spread, strength), species.pile_up(then)
 
     is_own = np.arange(len(_POINTS)) < len(_OWN_RULE[0])
-    earlier = jax.lax.map(jax.checkpoint(emitted), (is_own, _POINTS, _WEIGHTS))
+    earlier = map_items(jax.checkpoint(emitted), (is_own, _POINTS, _WEIGHTS))
     past = _History(now, memory, species.pile_up(now), *earlier)
     return jax.tree.map(lambda x: x.reshape(x.shape[:-1] + shape), past)
 
@@ -104,7 +104,7 @@ def _solve_strengths(species: Species, past: _History) -> Float[Array, "species 
         green, _ = potentials.pulse_field(pulses, walls, receiver - walls, 1 / receiver)
         return green * scale * _per_wall(1.0, pile_up)
 
-    green = jax.lax.map(jax.checkpoint(influence), (past.pulses, past.earlier_pile_up))
+    green = map_items(jax.checkpoint(influence), (past.pulses, past.earlier_pile_up))
     matrix = jnp.einsum("pweis,ipj->swiej", green, _PAST)
     now, memory, pile_up = jax.tree.map(lambda x: x[: len(_PHASES)], past[:3])
     own, _ = potentials.recent_field(walls, 0.0, 1.0, now.steepness, memory)
@@ -115,9 +115,7 @@ def _solve_strengths(species: Species, past: _History) -> Float[Array, "species 
     system = matrix.reshape(-1, size, size) / own + jnp.eye(size)
     systems = system, missing.reshape(size, -1).T[..., None] / own
     # A batch for LAPACK waits on the CPU's thread pool from within it, so two at once can hang.
-    strengths = jax.lax.map(
-        lambda one: jnp.linalg.solve(*one), systems, batch_size=None if on_cpu() else len(system)
-    )
+    strengths = map_items(lambda one: jnp.linalg.solve(*one), systems, len(system))
     return strengths.reshape(-1, 2, len(_PHASES))
 
 
@@ -147,19 +145,22 @@ def wall_fields(
     walls, inward = (species.source, species.sink), (species.direction, -species.direction)
     inverse_radii = [1 / (wall + offset) for wall, offset in zip(walls, offsets, strict=True)]
 
-    def add(fields: list[Array], point: tuple[Array, ...]) -> tuple[list[Array], None]:
+    def emitted(point: tuple[Array, ...]) -> list[Array]:
         pulses, pile_up = jax.tree.map(lambda x: x[len(_PHASES) :], point[:2])
         strengths = point[2][0], point[2][1] * pile_up
         return [
-            fields[w]
-            + strengths[w]
-            * potentials.pulse_field(pulses, walls[w], offsets[w], inverse_radii[w])[1]
+            strengths[w] * potentials.pulse_field(pulses, walls[w], offsets[w], inverse_radii[w])[1]
             for w in (0, 1)
-        ], None
+        ]
 
-    # A loop, not a sum: XLA's fused reductions run this ten times slower on a CPU.
-    zeros = [jnp.zeros_like(offset) for offset in offsets]
-    old, _ = jax.lax.scan(jax.checkpoint(add), zeros, (past.pulses, past.earlier_pile_up, earlier))
+    def add(fields: list[Array], point: tuple[Array, ...]) -> tuple[list[Array], None]:
+        return jax.tree.map(jnp.add, fields, emitted(point)), None
+
+    points: Any = past.pulses, past.earlier_pile_up, earlier
+    if on_cpu():  # XLA's fused reductions run this ten times slower than a loop there
+        old, _ = jax.lax.scan(jax.checkpoint(add), [*map(jnp.zeros_like, offsets)], points)
+    else:
+        old = [field.sum(0) for field in jax.vmap(emitted)(points)]
     now, memory, pile_up = jax.tree.map(lambda x: x[len(_PHASES) :], past[:3])
     return [
         old[w] * jnp.sqrt(walls[w] * inverse_radii[w]) / (1.0, pile_up)[w]

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from scipy.optimize import brentq, least_squares
 
 from jaxsed import kernels
-from jaxsed._core.blocking import in_blocks
+from jaxsed._core.blocking import in_blocks, on_host
 from jaxsed.settings.reactions import KD_LIMITS_UM, usual_increments
 
 _LEAD = 1e-4  # the least by which ln s of the complex exceeds that of its parts
@@ -35,6 +35,7 @@ def admissible(x: NDArray) -> NDArray:
     return np.append(x[:-1], max(x[-1], x[1:-1].max() + _LEAD))
 
 
+@on_host()
 def predict(x: NDArray, increments: NDArray | None, loading: NDArray) -> NDArray:
     """[sample, measure]. Without ``increments``, the components have one shape."""
     values = np.exp(admissible(x))

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from jaxsed import kernels
-from jaxsed._core.blocking import bucket, pad
+from jaxsed._core.blocking import bucket, on_host, pad
 from jaxsed._core.errors import InputError
 from jaxsed.kernels.mass_action import stoichiometry
 from jaxsed.settings.direct import ReactionFit
@@ -163,6 +163,7 @@ class Problem:
             )
         return max(needed, 64)
 
+    @on_host()
     def _species(self, k: int, inner: NDArray) -> NDArray:
         """[species, scan x radius]"""
         found = kernels.reacting_profiles(
