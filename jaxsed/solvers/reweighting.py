@@ -7,6 +7,7 @@ import jax.numpy as jnp
 from jax.typing import ArrayLike
 from jaxtyping import Array, Bool, Float
 
+from jaxsed._core.blocking import on_cpu
 from jaxsed.solvers.nonnegative import positive_solver
 
 _TOLERANCE, _MAX_STEPS = 1e-13, 400
@@ -50,7 +51,7 @@ class _Dual(NamedTuple):
             spread = (block[0] - mean) * jnp.sqrt(block[1])[:, None]
             return total + jnp.matmul(spread.T, spread, precision=_EXACT), None
 
-        even = jax.default_backend() == "cpu" and not len(weights) % STATE_BLOCK
+        even = on_cpu() and not len(weights) % STATE_BLOCK
         size, rows = STATE_BLOCK if even else len(weights), len(mean)
         blocks = self.matrix.reshape(-1, size, rows), weights.reshape(-1, size)
         covariance, _ = jax.lax.scan(add, jnp.zeros((rows, rows)), jax.lax.stop_gradient(blocks))
