@@ -80,7 +80,7 @@ class DesignResult(Result):
     def __repr__(self) -> str:
         speeds = " and ".join(f"{rpm:,.0f}" for rpm in np.atleast_1d(self.rpm))
         return (
-            f"<{self.kind}: {'' if self.converged else 'FAILED, '}{speeds} rpm, "
+            f"<{type(self).__name__}: {'' if self.converged else 'FAILED, '}{speeds} rpm, "
             f"{self.column_cm:g} cm, {self.hours:g} h; {self.target} {self.value:.4g} "
             f"+/- {self.error:.2g}, {self.gain:.2f} times better than conventional>"
         )

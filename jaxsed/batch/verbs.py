@@ -198,6 +198,21 @@ _ALL = (
         headline=("chi2", "rg", "rg_guinier"),
     ),
     Verb(
+        "ensemble sample",
+        "Make a pool of clash-free conformers by turning the torsions of a linker.",
+        (_STRUCTURE,),
+        (pools.PoolSample,),
+        suffix="pool",
+        headline=("n_conformers", "rg_mean"),
+    ),
+    Verb(
+        "ensemble predict",
+        "Predict RDC, SAXS, PCS and PRE data for each conformer of a pool.",
+        (POOL,),
+        (pools.PoolPredict, saxs.SaxsPrediction, nmr.NmrPrediction),
+        headline=("n_conformers", "effective_rank"),
+    ),
+    Verb(
         "ensemble rank",
         "Say how many conformers the data can tell apart.",
         (_PAIRS,),
@@ -220,21 +235,6 @@ _ALL = (
         (ensemble.Reweighting,),
         arrange=_pairs,
         headline=("chi2_before", "chi2_after", "effective_fraction"),
-    ),
-    Verb(
-        "ensemble sample",
-        "Make a pool of clash-free conformers by turning the torsions of a linker.",
-        (_STRUCTURE,),
-        (pools.PoolSample,),
-        suffix="pool",
-        headline=("n_conformers", "rg_mean"),
-    ),
-    Verb(
-        "ensemble predict",
-        "Predict RDC, SAXS, PCS and PRE data for each conformer of a pool.",
-        (POOL,),
-        (pools.PoolPredict, saxs.SaxsPrediction, nmr.NmrPrediction),
-        headline=("n_conformers", "effective_rank"),
     ),
     Verb(
         "manifold embed",

@@ -92,7 +92,9 @@ class Result:
         return plot(self, ax, panel)
 
     def __repr__(self) -> str:
-        return f"<{self.kind}: {'' if self.converged else 'FAILED, '}count {self.count:,}>"
+        return (
+            f"<{type(self).__name__}: {'' if self.converged else 'FAILED, '}count {self.count:,}>"
+        )
 
     def _repr_html_(self) -> str:
         from jaxsed.report.page import summary_html

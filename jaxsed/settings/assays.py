@@ -105,7 +105,10 @@ class Dls(Settings):
         None, number(1, 180, "degrees"), "DEGREES", "Scattering angle. Default: from the file."
     )
     temperature: float | None = option(
-        None, number(-20, 150, "degrees Celsius"), "CELSIUS", "Default: from the file, or 25."
+        None,
+        number(-20, 150, "degrees Celsius"),
+        "CELSIUS",
+        "Of the sample. Default: from the file, or 25.",
     )
     viscosity_cp: float | None = option(
         None, number(0.1, 1e4, "cP"), "CP", "Of the buffer. Default: from the file, or water's."
@@ -114,7 +117,7 @@ class Dls(Settings):
         None, number(1, 2), "N", "Of the buffer. Default: from the file, or 1.333."
     )
     delay_unit: str | None = option(
-        None, choice("s", "ms", "us", "ns"), "s|ms|us|ns", "Default: from the file."
+        None, choice("s", "ms", "us", "ns"), "s|ms|us|ns", "Of the delays. Default: from the file."
     )
     delay_range: tuple[float, float] | None = option(
         None, interval(number(0, 1e12, "us")), "LO:HI", "Delays to fit, us. Default: from 1 us."

@@ -155,7 +155,7 @@ class ParticleSimulation(Settings):
         False, boolean, "", "Draw from a series that fades from each state into the next."
     )
     pixel_size: float | None = option(
-        None, _pixel, "A", "Default: the map's, or for a model what fits it into the box."
+        None, _pixel, "A", "Of the images. Default: the map's, or what fits a model into the box."
     )
     box: int | None = option(
         None, integer(8, LARGEST_MAP), "N", "Pixels along a side. Default: the map's, or 64."

@@ -51,7 +51,7 @@ class Design(Sample):
         "for the detector.",
     )
     radial_step: float | None = option(
-        None, number(0.0005, 0.02, "cm"), "CM", "Default: the detector's usual step."
+        None, number(0.0005, 0.02, "cm"), "CM", "Between readings. Default: the detector's usual."
     )
     celsius: float = option(20.0, number(0, 60, "C"), "C", "Temperature.")
     bottom: float = option(7.2, number(7, 7.5, "cm"), "CM", "Bottom of the column.")

@@ -103,14 +103,14 @@ class PoolSample(Settings):
     rmsd: float | None = option(
         None,
         number(0, 100, "A"),
-        "ANGSTROM",
+        "A",
         "Radius of a cluster, in C-alpha RMSD; 0 keeps every candidate. Default: 2, then less "
         "until there are enough clusters.",
     )
     overlap: float = option(
         0.6,
         number(0, 1, "A"),
-        "ANGSTROM",
+        "A",
         "The van der Waals overlap above which two heavy atoms clash.",
     )
     step: float = option(

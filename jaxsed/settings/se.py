@@ -135,7 +135,7 @@ class EquilibriumSimulation(Sample):
     )
     ff0: float = option(1.3, number(0.5, 20), "X", "Frictional ratio, which sets the pace.")
     radial_step: float | None = option(
-        None, number(0.0005, 0.05, "cm"), "CM", "Default: the detector's usual step."
+        None, number(0.0005, 0.05, "cm"), "CM", "Between readings. Default: the detector's usual."
     )
     noise: float = option(0.005, _deviation, "SD", "Random noise.")
     baseline: float = option(0.0, number(-1e6, 1e6), "X", "Constant offset.")

@@ -123,7 +123,7 @@ class VelocitySimulation(ReactingSample):
         "Time between scans. Default: until the slowest species has pelleted, 24 h at most.",
     )
     radial_step: float | None = option(
-        None, number(0.0005, 0.05, "cm"), "CM", "Default: the detector's usual step."
+        None, number(0.0005, 0.05, "cm"), "CM", "Between readings. Default: the detector's usual."
     )
     noise: float = option(0.005, _deviation, "SD", "Random noise.")
     ti_noise: float = option(0.0, _deviation, "SD", "Time-invariant noise.")

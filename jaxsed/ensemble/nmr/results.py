@@ -40,7 +40,9 @@ class NmrResult(Result):
 
     def __repr__(self) -> str:
         q = getattr(self, "q", None)
-        return f"<{self.kind}: {self.n_points} rows" + (">" if q is None else f", Q {q:.4f}>")
+        return f"<{type(self).__name__}: {self.n_points} rows" + (
+            ">" if q is None else f", Q {q:.4f}>"
+        )
 
 
 @dataclass(frozen=True, kw_only=True, repr=False, eq=False)
