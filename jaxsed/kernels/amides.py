@@ -33,5 +33,6 @@ def shift_perturbation(
     delta_n_ppm: Float[Array, "*batch"],
     nitrogen_weight: float = 0.2,
 ) -> Float[Array, "*batch"]:
-    """sqrt(dH^2 + (dN / 5)^2), in ppm."""
-    return jnp.hypot(delta_h_ppm, nitrogen_weight * delta_n_ppm)
+    """sqrt(dH^2 + (dN / 5)^2), in ppm. Its gradient at 0 is 0."""
+    squared = delta_h_ppm**2 + (nitrogen_weight * delta_n_ppm) ** 2
+    return jnp.where(squared == 0, 0.0, jnp.sqrt(jnp.where(squared == 0, 1.0, squared)))

@@ -58,13 +58,16 @@ class _Extension(NamedTuple):
         k = min(2 * self.k, len(old)) if isinstance(self.model, Diffusion) else self.k
         found = find(old, new, k, self.settings, silent)
         placed = np.empty((len(new), layout.coordinates.shape[1]))
+        # How a projection rounds depends on the device, and on the size of its block.
+        rounding = 1e-5 if self.prepared.compression else 0.0
         for at in range(0, len(new), _BLOCK):
             own = slice(at, at + _BLOCK)
             near = Neighbors(found.indices[own], found.distances[own])
             placed[own] = self.model.place(near, layout.component[near.indices[:, 0]])
             # An old point keeps its place. Rounding may list very close ones before it.
-            for rows in near.indices.T[:4]:
-                known = (new[own] == old[rows]).all(1)
+            slack = rounding * np.linalg.norm(new[own], axis=1, keepdims=True)
+            for rows in near.indices.T[:4][::-1]:
+                known = (np.abs(new[own] - old[rows]) <= slack).all(1)
                 placed[own][known] = layout.coordinates[rows[known]]
         return placed, layout.component[found.indices[:, 0]]
 
