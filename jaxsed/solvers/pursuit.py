@@ -3,7 +3,6 @@
 Columns have unit length. A support is a row of column numbers.
 """
 
-from functools import reduce
 from typing import NamedTuple
 
 import jax
@@ -28,8 +27,7 @@ def block_peaks(
     """The largest product of each residual with the columns of each block."""
 
     def peaks(tile: Array) -> Array:
-        products = jnp.einsum("bmr,pr->bmp", columns, tile, precision=_EXACT)
-        return reduce(jnp.maximum, jnp.unstack(products, axis=1)).T  # quicker than `max`
+        return jnp.einsum("bmr,pr->bmp", columns, tile, precision=_EXACT).max(axis=1).T
 
     tile = _TILE if on_cpu() else len(residuals)
     found = jax.lax.map(peaks, residuals.reshape(-1, min(tile, len(residuals)), columns.shape[-1]))
