@@ -1,4 +1,4 @@
-"""Speed of the cryo-EM commands: python benchmarks/cryoem.py [sorting] [commands] [--count N]
+"""Speed of cryo-EM sorting beside NumPy: python benchmarks/cryoem.py [--count N]
 
 It needs the public data in JAXSED_REFERENCE_DIR. cryoem_paper.py times the full sizes.
 """
@@ -13,7 +13,7 @@ from typing import Any
 
 from cryoem_baseline import STEPS
 from ribosome import PIXEL_A, accuracy, ribosome, second_state
-from timing import command_line, timed
+from timing import timed
 
 import jaxsed
 
@@ -37,14 +37,8 @@ def sorting(star: Path, truth: Any) -> None:
         print(f"  steps {spent.total():.2f} s CPU: {each}", flush=True)
 
 
-def commands(star: Path, _: Any) -> None:
-    for verb in ("sort", "reconstruct", "orient"):
-        command_line(verb, "cryoem", verb, star, runs=2)
-
-
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("parts", nargs="*", default=["sorting", "commands"])
     parser.add_argument("--count", type=int, default=10_000)
     parser.add_argument("--box", type=int, default=65)
     given = parser.parse_args()
@@ -55,5 +49,4 @@ if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as scratch:
         table, taken = timed(lambda: made.save(Path(scratch, "set")))
         print(f"simulate {given.count:,} images of {given.box} px: {taken}", flush=True)
-        for part in given.parts:
-            {"sorting": sorting, "commands": commands}[part](table, made)
+        sorting(table, made)

@@ -1,4 +1,4 @@
-"""Speed of the XFEL commands.
+"""Speed of the XFEL analyses.
 
     python benchmarks/xfel.py [NAME[=FRAMES]...]
 
@@ -40,16 +40,6 @@ def sorting(frames: int = 4000) -> None:
     print(f"  x{theirs[1].cpu / ours[1].cpu:.1f}")
 
 
-def commands(frames: int = 2000) -> None:
-    structures = adk("adk_open.pdb", "adk_closed.pdb")
-    command_line("simulate", "xfel", "simulate", *structures, "--frames", frames, runs=2)
-    with tempfile.TemporaryDirectory() as scratch:
-        folder = jaxsed.save(two_states(frames=frames), Path(scratch, "two"))
-        command_line("sort them", "xfel", "sort", folder, runs=2)
-        command_line("orient them", "xfel", "orient", folder, "--labels", folder, runs=2)
-        command_line("reconstruct", "xfel", "reconstruct", folder, "--orientations", folder, runs=2)
-
-
 def stream(frames: int = 10**6) -> None:
     with tempfile.TemporaryDirectory() as scratch:
         made, sorted_ = Path(scratch, "simulated"), Path(scratch, "sorted")
@@ -61,4 +51,4 @@ def stream(frames: int = 10**6) -> None:
 
 
 if __name__ == "__main__":
-    run(simulation, sorting, commands, stream)
+    run(simulation, sorting, stream)
