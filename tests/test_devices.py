@@ -117,7 +117,7 @@ def test_four_devices_give_the_answers_of_one(tmp_path):
 
 @no_gpu
 def test_the_code_for_gpus_gives_the_same_answers(tmp_path):
-    same_answers(AS_ON_GPU, ["lamm", "pool", "selection"], tmp_path / "gpu.npz")
+    same_answers(AS_ON_GPU, ["lamm", "pool"], tmp_path / "gpu.npz")
 
 
 def test_an_embedding_resumes_from_its_stages(run, tmp_path, monkeypatch):

@@ -11,7 +11,13 @@ import pytest
 ROOT = Path(__file__).parents[1]
 PAGES = {page.name: page for page in [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]}
 #: Large counts become small ones.
-SMALLER = {r"(conformers[= ])20000": r"\g<1>40", r"(--count|--frames) \d+": r"\1 400"}
+SMALLER = {
+    r"(conformers[= ])20000": r"\g<1>40",
+    r"(--count|--frames) \d+": r"\1 400",
+    r"jaxsed cryoem orient": r"\g<0> --samples 4000",
+    r"jaxsed xfel reconstruct": r"\g<0> --starts 4",
+    r"(xfel\.reconstruct\(.*)\)": r"\1, starts=4)",
+}
 #: These need a cluster.
 ELSEWHERE = ("--scheduler", "--device gpu", "SLURMCluster")
 
