@@ -68,7 +68,9 @@ def in_blocks(array: NDArray, size: int | None = None) -> NDArray:
 def pad(array: NDArray, size: int, *, repeat: bool = False) -> NDArray:
     """Lengthen the leading axis with zeros, or by repeating the last entry."""
     array = np.asarray(array)
-    padded = np.empty_like(array, shape=(size, *array.shape[1:]))  # `np.pad` takes 20 times as long
+    padded = np.empty_like(
+        array, shape=(size, *array.shape[1:])
+    )  # `np.pad` is slow on small arrays
     padded[: len(array)] = array
     padded[len(array) :] = array[-1:] if repeat else np.zeros((), array.dtype)
     return padded

@@ -36,7 +36,7 @@ class Stretch(NamedTuple):
 
 
 def _row_medians(rows: NDArray) -> NDArray:
-    """Of what is not NaN. `np.nanmedian` takes 20 times as long, and warns of an empty row."""
+    """Of what is not NaN. `np.nanmedian` is slow on small arrays, and warns of an empty row."""
     ordered = np.sort(np.column_stack([rows, np.full(len(rows), np.nan)]))
     counts = np.isfinite(rows).sum(axis=1, keepdims=True)
     return np.take_along_axis(ordered, (counts - [1, 0]) // 2, axis=1).mean(axis=1)

@@ -21,7 +21,7 @@ from jaxsed.solvers.nonnegative import positive_solver
 KNOWN = 1e-9
 STEEPEST_FRINGES_PER_CM = 75.0
 _STEPS, _FIRST_STRIDE = 24, 0.15  # a stride is a change in the logarithm
-#: Differences take a quarter of the time of derivatives, to run and to compile.
+#: Differences through the Lamm kernel run and compile sooner than its derivatives.
 _NUDGE = 1e-3
 
 
