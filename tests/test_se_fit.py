@@ -173,3 +173,22 @@ def test_a_meaningless_fit_fails(species, options, words):
 def test_bad_options_are_explained(options, words):
     with pytest.raises(InputError, match=words):
         se.fit(written(), **options)
+
+
+@pytest.mark.parametrize("loading", [0.02, 0.08])
+def test_air_is_left_out_where_no_scan_shows_the_meniscus(loading):
+    scans = written([(45, loading)], span=(6.72, 7.15, 0.001))
+    pattern = np.cumsum(np.random.default_rng(1).normal(0, 0.001, len(scans[0].signal)))
+    found = quick(altered(scans, lambda k, scan: scan.signal + pattern + k / 50, "interference"))
+    assert MENISCUS < found.fit_range_cm[0] < MENISCUS + 0.04
+    assert found.weight_average_kda_ci_low < 45 < found.weight_average_kda_ci_high
+
+
+@pytest.mark.parametrize("species", [[(45, 0.03)], [(150, 0.3)], [(60, 0.1), (200, 0.1)]])
+def test_a_weak_or_depleted_solution_is_not_taken_for_air(species):
+    assert quick(written(species)).fit_range_cm[0] < MENISCUS + 0.02
+
+
+def test_a_profile_that_only_the_pattern_makes_room_for_fails():
+    faint = se.simulate(species=[(50, 0.02)], optics="interference", ti_noise=0.005, seed=0)
+    assert "pattern cancels it" in quick(faint).failures[0]

@@ -29,6 +29,8 @@ class Stretch(NamedTuple):
     end: float
     start_seen: bool
     end_seen: bool
+    #: the meniscus, if a fit has found it
+    meniscus: float | None = None
 
     @property
     def length(self) -> float:

@@ -30,6 +30,14 @@ def _is_off_grid(survey: Survey, found: Distribution, settings: EquilibriumFit) 
     )
 
 
+def _is_cancelled(found: Distribution) -> bool:
+    """Time-invariant noise can hide whatever the profiles of all speeds have in common."""
+    problem = found.best.trial.problem
+    rows = np.array([found.profile, problem.points.signal])
+    fitted, measured = problem.changed(noise=("ri",)).less_offsets(rows).std(axis=1)
+    return "ti" in problem.noise and bool(fitted > 2 * measured)
+
+
 def failures(survey: Survey, found: Distribution, settings: EquilibriumFit) -> Iterator[str]:
     trial = found.best.trial
     if not found.best.converged:
@@ -51,6 +59,12 @@ def failures(survey: Survey, found: Distribution, settings: EquilibriumFit) -> I
             "No equilibrium gradient was found. Check the cell, --wavelength and --fit-range, "
             "that the speed does not pellet the sample, and that --vbar and --density say "
             "whether it sinks or floats."
+        )
+    elif _is_cancelled(found):
+        yield (
+            "The fitted profile is much larger than the signal, and the fitted pattern cancels it. "
+            "The signal is too weak beside the pattern. Give --meniscus and --bottom, or try "
+            "--model single."
         )
     elif _is_off_grid(survey, found, settings):
         yield (

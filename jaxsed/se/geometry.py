@@ -153,6 +153,7 @@ def locate(
     if settings.fit_range and _overlap(column, *settings.fit_range) <= 0:
         column = Stretch(*settings.fit_range, False, False)
     seen, shifts = _meniscus(speeds, column, signal_type.endswith("absorbance"))
+    seen = column.meniscus or seen
     if settings.stretch is not None:
         squares = np.array([same[-1].rpm ** 2 - speeds[0][-1].rpm ** 2 for same in speeds])
         shifts = settings.stretch * squares / max(squares[-1], 1.0)

@@ -13,6 +13,7 @@ from jaxsed.auc.residuals import runs_z
 from jaxsed.io.grouping import by_speed
 from jaxsed.io.scans import Scan, Scans
 from jaxsed.se import approach, masses, physics
+from jaxsed.se.air import hidden_meniscus
 from jaxsed.se.geometry import locate
 from jaxsed.se.model import Problem, Refined, Trial
 from jaxsed.settings.se import EquilibriumFit
@@ -21,6 +22,8 @@ _FEWEST_POINTS = 8
 #: A further term is fitted unasked only if it lowers the variance to this share.
 _WORTHWHILE = 0.8
 _USUAL_FF0 = 1.4
+#: For the stretch of the rotor, which a faint meniscus does not show.
+_CLEARANCE_CM = 0.01
 #: Signal-to-noise ratios: the least that is a gradient at all, and one that fixes a mass well.
 FAINTEST, _CLEAR = 8.0, 150.0
 
@@ -218,6 +221,11 @@ def survey(
     while better := _next_term(widest.trial, settings):
         term, single, widest = better
         added.append(term)
+    left_open = not settings.fit_range and "meniscus" not in settings.fix
+    unknown = left_open and problem.geometry.origins["meniscus"] == "assumed"
+    if unknown and (found := hidden_meniscus(single.trial, widest.trial)):
+        wet = column._replace(start=found + _CLEARANCE_CM, start_seen=False, meniscus=found)
+        return survey(scans, place, wet, sample, settings)
     window = masses.narrowest_window(single.trial, widest)
     homogeneous = bool(single.trial.chi2 <= widest.trial.chi2 + masses.tolerance(widest.trial))
     return Survey(
