@@ -3,6 +3,7 @@
 import random
 import subprocess
 import sys
+import zipfile
 from contextlib import suppress
 from pathlib import Path
 
@@ -56,3 +57,11 @@ def test_huge_claims_are_refused_under_a_memory_cap(tmp_path):
     done = subprocess.run([sys.executable, script, tmp_path], capture_output=True, text=True)
     assert (done.returncode, done.stderr) == (0, "")
     assert done.stdout.count("refused") > 20
+
+
+def test_info_says_that_an_archive_is_cut_short(tmp_path):
+    with zipfile.ZipFile(path := tmp_path / "run.zip", "w") as archive:
+        archive.writestr("Chrom.1.Xml", "<Chromatogram/>" * 100)
+    path.write_bytes(path.read_bytes()[:-60])
+    with pytest.raises(InputError, match="truncated or damaged"):
+        describe(path)

@@ -24,6 +24,7 @@ def lines(pattern):
     return "".join(pattern.format(r=r, n=n, v=v, e=e) + "\n" for r, n, v, e in ROWS)
 
 
+RESTRAINTS = lines(AXES + " (resid {r} and name N) (resid {r} and name HN) {v} {e}")
 FORMS = {
     "plain": lines("{r} {v} {e}"),
     "altens": lines("  {r}.0000000e+000 {v:e} {e}"),
@@ -122,6 +123,11 @@ def test_a_coupling_to_the_metal_is_a_pcs(written):
     assert describe(path)["kind"] == "pcs"
 
 
+def test_colours_from_a_terminal_lose_no_restraint(written):
+    coloured = RESTRAINTS.replace("assign", "\x1b[01;31m\x1b[Kassign\x1b[m\x1b[K")
+    assert [len(rows) for rows in read(written(coloured), "rdc").groups.values()] == [4]
+
+
 def test_an_ambiguous_restraint_is_not_given_to_its_first_atoms(written):
     either = f"{AXES} (atom * 8 N) (atom * 8 H) 1.5 0.1 or (atom * 9 N) (atom * 9 H)"
     data = read(written(FORMS["xplor"] + either), "rdc")
@@ -171,6 +177,9 @@ def test_media_stay_apart(written, text):
         ("res gel phage\n" + lines("{r} {v} {e}") + "9 1.5\n", "line 6: a value is missing"),
         (AXES + " (resid 2 and name N) (resid 2 and name HN)", "line 1: the restraint has no"),
         (FORMS["xplor-nih"].replace("0.25", "0.2S"), "line 6: '0.2S' is not a number"),
+        (RESTRAINTS.replace("assign", "asign", 1), "line 1: the restraint lacks its"),
+        ("asign".join(RESTRAINTS.rsplit("assign", 1)), "line 4: the restraint lacks its"),
+        (RESTRAINTS.replace("name Z)", "name Z) x", 1), "line 1: the restraint is damaged"),
         (FORMS["star"].replace("-8.17", ""), "not valid STAR"),
         pytest.param("2 1.5\n" * 60_000, "limit of 50,000 lines", id="long"),
         ("", "holds no RDCs"),

@@ -123,6 +123,14 @@ def test_an_ambiguous_or_contradicted_unit_is_refused(structure, planted, tmp_pa
         saxs.fit(structure, tmp_path / "wrong.dat")
 
 
+def test_aggregates_in_one_unit_are_not_taken_for_the_structure_in_the_other(structure):
+    q = np.linspace(0.004, 0.08, 200)
+    own = saxs.profile(structure, q)
+    intensity = own / own[0] + 30 / (1 + (150 * q) ** 2 / 6) ** 2
+    with pytest.raises(InputError, match="ambiguous"):
+        saxs.fit(structure, (10 * q, intensity, intensity / 100))
+
+
 def test_symmetry_copies_are_joined_and_conformers_are_not(tmp_path):
     mates = write(tmp_path / "mates.pdb", dumbbell(12), dumbbell(12) * [-1, -1, 1] - [4, 0, 0])
     assert len(read_particle(mates, None).xyz) == 2 * len(ATOMS)

@@ -307,6 +307,24 @@ def test_the_second_detector_of_a_cheetah_run_that_was_cut_off(tmp_path):
     assert np.flatnonzero(frames.detector.mask == 2).tolist() == [3]
 
 
+def test_cheetah_frames_that_its_pixel_size_does_not_describe(tmp_path):
+    with h5py.File(path := tmp_path / "a.cxi", "w") as file:
+        file["cheetah/configuration/input"] = np.bytes_("geometry = g.h5\nDownsampling=2 # half\n")
+        group = file.create_group("entry_1/instrument_1/detector_1")
+        group.update(data=COUNTS, distance=0.1, x_pixel_size=1e-3, y_pixel_size=1e-3)
+        for number, images in enumerate((COUNTS, COUNTS[:, ::2, ::2]), 1):
+            file[f"entry_1/image_{number}/data"] = images
+            file[f"entry_1/image_{number}/detector_1"] = h5py.SoftLink(group.name)
+    with pytest.raises(InputError, match="not where they lie"):
+        _ = xfel.read(path).detector
+    with pytest.raises(InputError, match=r"downsampled.*--pixel-size"):
+        _ = xfel.read(path, dataset="entry_1/image_2/data").detector
+    full = xfel.read(path, dataset="entry_1/image_1/data")
+    half = xfel.read(path, dataset="entry_1/image_2/data", pixel_size=2)
+    assert places_mm(full.detector)[0] == pytest.approx([5.5, 4.5])
+    assert places_mm(half.detector)[0] == pytest.approx([5, 4])
+
+
 def test_an_image_with_its_centre_and_its_beam(tmp_path):
     with h5py.File(tmp_path / "a.cxi", "w") as file:
         image = file.create_group("entry_1/image_1")

@@ -13,6 +13,7 @@ import numpy as np
 from jaxsed._core.errors import InputError
 from jaxsed.io import runs
 from jaxsed.io.arrays import read_numbers
+from jaxsed.io.text import opened
 
 _WIDEST_LIST = 12
 
@@ -94,6 +95,8 @@ def describe(path: str | os.PathLike) -> dict[str, Any]:
         found, key=lambda each: each["groups"][0].get("points", each["count"]), default=table
     )
     if best is None:
+        with opened(path) as stream:  # names the damage, if it is a broken archive
+            stream.read(1)
         raise InputError(
             f"{path} holds no scans, structure, scattering curve, NMR data or table of numbers. "
             "Check the file; the command that it is meant for will say what it lacks."

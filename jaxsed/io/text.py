@@ -20,6 +20,7 @@ ZIP = b"PK\x03\x04"
 #: The first of these in which the bytes are text is taken.
 _ENCODINGS = ("ascii", "utf_8", "utf_16", "cp1252", "cp932", "latin_1", "utf_16_le")
 _CONTROL = re.compile(r"[\0-\x08\x0e-\x19]")
+_COLOUR = re.compile(r"\x1b\[[0-9;]*[mK]")
 _AT_ONCE, _ALWAYS_UNPACKED, _MOST_PACKING = 2**25, 2**27, 200
 
 
@@ -121,8 +122,8 @@ def _rank(match: Any) -> tuple[bool, float]:
 def decode(raw: bytes, name: str) -> str:
     """The text of a file as instruments, Windows editors and spreadsheets save it.
 
-    Lines end with a line feed. A byte-order mark, DOS's Ctrl-Z and the NULs that an interrupted
-    write leaves at the end are dropped.
+    Lines end with a line feed. A byte-order mark, DOS's Ctrl-Z, a terminal's colour codes and the
+    NULs that an interrupted write leaves at the end are dropped.
     """
     from charset_normalizer import from_bytes
 
@@ -134,6 +135,8 @@ def decode(raw: bytes, name: str) -> str:
             "or save it as plain text."
         )
     text = str(match).lstrip("\ufeff").rstrip("\x1a\0")
+    if "\x1b" in text:
+        text = _COLOUR.sub("", text)
     if "\r" in text:
         text = text.replace("\r\r\n", "\n").replace("\r\n", "\n").replace("\r", "\n")
     return text

@@ -18,6 +18,9 @@ _DECISIVE = 1.5
 _STRETCHES = np.geomspace(0.02, 5, 121)
 #: As shares of I(0).
 _BACKGROUNDS = np.append(0, np.geomspace(1e-3, 1, 10))
+#: Hardly any curve in 1/nm starts or ends lower.
+_FIRST_PER_NM, _LAST_PER_NM = 0.015, 0.55
+_AGGREGATE_RG_NM, _AGGREGATE_I0 = np.geomspace(3, 100, 24), np.geomspace(0.1, 1000, 25)
 #: In 1/A. Beyond it, the model's fixed form factors and uniform solvent are poor.
 _SMALL_ANGLES = 1.0
 _MODEL_Q = np.linspace(0, 1, 256) ** 2 * _SMALL_ANGLES
@@ -36,15 +39,34 @@ def _coarse(curve: Curve) -> tuple[NDArray, NDArray]:
     return q[clear], intensity[clear]
 
 
+def _distance(intensity: NDArray, shapes: NDArray) -> NDArray:
+    """The mean distance of the logarithms, at the best scale."""
+    gaps = np.log(intensity / shapes)
+    return np.abs(gaps - np.median(gaps, axis=-1, keepdims=True)).mean(axis=-1) + 0.01
+
+
+def _stretched(model: NDArray, stretches: NDArray, q: NDArray) -> NDArray:
+    return np.interp(np.outer(stretches, q), _MODEL_Q, np.maximum(model / model[0], 1e-9))
+
+
 def _misfits(curve: Curve, model: NDArray) -> NDArray:
-    """For each stretch of q, the mean distance of the logarithms, at the best background."""
+    """For each stretch of q, at the best background."""
     q, intensity = _coarse(curve)
     if len(q) < 4:
         return np.ones(len(_STRETCHES))
-    shapes = np.interp(np.outer(_STRETCHES, q), _MODEL_Q, np.maximum(model / model[0], 1e-9))
-    gaps = np.log(intensity / (shapes + _BACKGROUNDS[:, None, None]))
-    gaps -= np.median(gaps, axis=-1, keepdims=True)
-    return np.abs(gaps).mean(axis=-1).min(axis=0) + 0.01
+    shapes = _stretched(model, _STRETCHES, q) + _BACKGROUNDS[:, None, None]
+    return _distance(intensity, shapes).min(axis=0)
+
+
+def _misfit_with_aggregates(curve: Curve, model: NDArray) -> float:
+    """With q in 1/nm. Aggregates of ten times the size then pass for the structure in 1/A."""
+    q, intensity = _coarse(curve)
+    if len(q) < 4 or curve.q[0] < _FIRST_PER_NM or curve.q[-1] < _LAST_PER_NM:
+        return np.inf
+    own = _stretched(model, np.array([0.07, 0.1, 0.15]), q)
+    large = (1 + np.outer(_AGGREGATE_RG_NM, q) ** 2 / 6) ** -2.0
+    shapes = own + (_AGGREGATE_I0[:, None, None] * large)[:, :, None]
+    return float(_distance(intensity, shapes).min())
 
 
 def _detect(curve: Curve, model: NDArray, structure: str) -> tuple[str, str]:
@@ -57,7 +79,10 @@ def _detect(curve: Curve, model: NDArray, structure: str) -> tuple[str, str]:
     best = int(misfits.argmin())
     for unit, other in (("1/A", "1/nm"), ("1/nm", "1/A")):
         rivals = near[other] & (np.abs(np.log(ratios[other])) < np.log(_SIZE_TOLERANCE))
-        if near[unit][best] and misfits[rivals].min() > _DECISIVE * misfits[best]:
+        rival = misfits[rivals].min()
+        if near[unit][best] and other == "1/nm":
+            rival = min(rival, _misfit_with_aggregates(curve, model))
+        if near[unit][best] and rival > _DECISIVE * misfits[best]:
             if curve.stated_unit == other:
                 raise InputError(
                     f"The titles of {curve.label} say that q is in {other}, but the size of "

@@ -16,6 +16,7 @@ _KEYWORD = re.compile(r'\b(segi|resi|resn|name)\w*\s+("[^"]*"|[^\s()]+)', re.IGN
 _NUMBER = re.compile(r"\s*([-+]?(?:\d++\.?\d*|\.\d+)(?:[eE][-+]?\d+)?)(?!\S)")
 _SLIP = re.compile(r"\s*+([-+.]*+\d\S*)")
 _OR = re.compile(r"\bor\s*\(", re.IGNORECASE)
+_ORIGIN = re.compile(r'\bname\s+"?OO\b', re.IGNORECASE)
 _MOST_PARTNERS = 5  # residues to which one nucleus has measured couplings
 _OPEN_BOUND = 99.0  # Hz; this much room on one side makes the value a limit
 
@@ -86,14 +87,30 @@ class _Restraint(NamedTuple):
     where: str
 
 
+def _refuse_stray(text: str, line: int, path: str) -> None:
+    """Axes and a value outside any statement are a restraint whose keyword is damaged."""
+    for origin in _ORIGIN.finditer(text):
+        selections, rest = _selections(text[max(text.rfind("(", 0, origin.start()), 0) :][:2000])
+        if len(selections) >= 5 and _NUMBER.match(rest):
+            line += text.count("\n", 0, origin.start())
+            raise InputError(f"{path}, line {line}: the restraint lacks its 'assign'. Correct it.")
+
+
 def _restraints(text: str, path: str) -> Iterator[_Restraint]:
     """Those with axes, which Xplor-NIH lets be empty. Distances and angles have none."""
     head, *statements = STATEMENT.split(_without_comments(text))
+    _refuse_stray(head, 1, path)
     line = head.count("\n") + 1
     for statement in statements:
         where, line = f"line {line}", line + statement.count("\n")
         selections, rest = _selections(statement)
+        if not _OR.search(rest):
+            _refuse_stray(rest, line - rest.count("\n"), path)
         if len(selections) < 5:
+            if selections and _ORIGIN.search(selections[0]) and "(" in rest:
+                raise InputError(
+                    f"{path}, {where}: the restraint is damaged. Correct or delete it."
+                )
             continue
         origin = _words(selections[0])
         if selections[0].strip() and not "".join(origin["name"]).upper().startswith("OO"):

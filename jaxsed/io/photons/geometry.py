@@ -111,6 +111,8 @@ def _panels(
             f"{name} lists its pixels without their places. Give its detector file, or "
             "Dragonfly's config.ini, with --detector."
         )
+    if recorded.doubt and not options.pixel_size:
+        raise InputError(f"{name} {recorded.doubt}")
     basis, corners, center = recorded.basis, recorded.corners, options.center or recorded.center
     placed = corners is not None and bool(corners[:, :2].any()) and center is None
     depth = float(corners[:, 2].mean()) if corners is not None else 0.0

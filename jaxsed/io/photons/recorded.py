@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from jaxsed._core.errors import InputError
-from jaxsed.io.photons import hdf
+from jaxsed.io.photons import cheetah, hdf
 from jaxsed.io.photons.frames import BAD_BITS, Frames
 
 #: Planck's constant times the speed of light, in joule angstroms.
@@ -33,6 +33,8 @@ class Recorded(NamedTuple):
     warnings: tuple[str, ...] = ()
     #: the row and column that the beam meets, if the file says so in place of corners
     center: tuple[float, ...] | None = None
+    #: why its pixel size does not place the pixels of these frames, and the remedy
+    doubt: str = ""
 
 
 def first_axis(item: Any) -> str:
@@ -114,7 +116,7 @@ def _from_cheetah(basis: NDArray, rows: int, columns: int) -> NDArray:
 
 
 def _placement(
-    fields: _Fields, distance: float | None, cheetah: bool
+    fields: _Fields, distance: float | None, modular: bool
 ) -> tuple[NDArray | None, NDArray | None]:
     """The corners and the basis of each module, in metres."""
     dx, dy = (fields.scalar(f"{axis}_pixel_size", *_PIXEL_M) for axis in "xy")
@@ -125,12 +127,12 @@ def _placement(
         return corners, default
     if (np.linalg.norm(basis, axis=-1) <= _PIXEL_M[1]).all():
         return corners, basis
-    basis = _from_cheetah(basis, *fields.frames.shape[-2:]) if cheetah else basis
+    basis = _from_cheetah(basis, *fields.frames.shape[-2:]) if modular else basis
     if not (dx and dy and np.allclose(np.linalg.norm(basis, axis=-1), 1, atol=0.05)):
         fields.ignore("basis_vectors")
         return None, None
     basis = basis * [[dy], [dx]]
-    if cheetah and corners is not None:  # the first pixel's centre, from the detector's plane
+    if modular and corners is not None:  # the first pixel's centre, from the detector's plane
         corners = corners - basis.sum(1) / 2 + [0, 0, distance or 0]
     return corners, basis
 
@@ -153,7 +155,8 @@ def read_recorded(file: h5py.File, dataset: str, frames: Frames) -> Recorded:
     energy = energy or fields.scalar("incident_energy", 1e-18, 4e-14, beam)
     metres = None if energy else fields.scalar("incident_wavelength", 5e-12, 2e-7, beam)
     distance = fields.scalar("distance", 1e-3, 100)
-    corners, basis = _placement(fields, distance, cheetah="/modular_" in dataset)
+    doubt = cheetah.doubt(file, dataset)
+    corners, basis = _placement(fields, distance, modular="/modular_" in dataset)
     # Cheetah keeps the faults that last in mask_shared, and those of each frame in mask.
     masks = (hdf.member(file, f"{h}/{n}") for h in fields.homes for n in ("mask", "mask_shared"))
     mask = next((m for m in masks if getattr(m, "size", 0) == frames.pixels), None)
@@ -175,4 +178,5 @@ def read_recorded(file: h5py.File, dataset: str, frames: Frames) -> Recorded:
         True,
         tuple(f"{Path(frames.name).name}: {warning}" for warning in fields.warnings),
         center,
+        doubt,
     )
