@@ -6,7 +6,7 @@ A VERB is a command or its group, such as "sv fit" or assay. Each row gives wall
 command with an empty compilation cache and with a full one, then of the first and second call in
 Python with a full cache. Reading files is included, and for a command so are start-up and the
 report. --peers adds the comparisons with each installed peer, or else a NumPy and SciPy baseline.
-It needs the public data in JAXSED_REFERENCE_DIR.
+With --scales and no number, only those run. It needs the public data in JAXSED_REFERENCE_DIR.
 """
 
 import argparse
@@ -44,7 +44,7 @@ def comparisons(given: argparse.Namespace) -> dict[str, list[list[str]]]:
     def installed(*modules: str) -> bool:
         return all(map(importlib.util.find_spec, modules))
 
-    python = sys.executable if installed("bada", "hplc") else None
+    python = given.assay_python or (sys.executable if installed("bada", "hplc") else None)
     searches = {"peers": "pynndescent", "exact": "faiss"}
     return {
         "sv fit": [["fit.py"]],
@@ -107,22 +107,25 @@ def main(given: argparse.Namespace) -> None:
         for scale in given.scales:
             with tempfile.TemporaryDirectory() as scratch, contextlib.chdir(scratch):
                 print(row(command, WORKLOADS[command](scale)), flush=True)
+    failed = []
     for command in chosen if given.peers else ():
         for script, *arguments in comparisons(given).get(command, ()):
             print(f"\n{command}: {script} {' '.join(arguments)}", flush=True)
-            subprocess.run(
-                [sys.executable, Path(__file__).with_name(script), *arguments], check=True
-            )
+            line = [sys.executable, Path(__file__).with_name(script), *arguments]
+            failed += [script] * bool(subprocess.run(line).returncode)
+    if failed:
+        raise SystemExit(f"These comparisons failed: {', '.join(failed)}")
 
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("verbs", nargs="*")
-    parser.add_argument("--scales", nargs="+", type=float, default=[0.1, 1, 10])
+    parser.add_argument("--scales", nargs="*", type=float, default=[0.1, 1, 10])
     parser.add_argument("--peers", action="store_true")
     parser.add_argument("--foxs", default=shutil.which("foxs"), metavar="PATH")
     for peer in ("astfem", "ses", "bme"):
         parser.add_argument(f"--{peer}", metavar="COMMAND")
+    parser.add_argument("--assay-python", metavar="PATH", help="one that has bada and hplc-py")
     parser.add_argument("--twin", help=argparse.SUPPRESS)
     if (parsed := parser.parse_args()).twin:
         in_python(*json.loads(parsed.twin))
