@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, nullcontext
+from functools import cache
 from typing import Any
 
 import jax
@@ -33,13 +34,18 @@ def device_name() -> str:
     return jax.devices()[0].device_kind
 
 
+@cache
+def _thread_pools() -> Any:
+    import scipy.linalg  # noqa: F401  (XLA's LAPACK, which must be loaded to be limited)
+    from threadpoolctl import ThreadpoolController
+
+    return ThreadpoolController()
+
+
 @contextmanager
 def serial_blas() -> Iterator[None]:
     """Our matrices are small, and BLAS threads that wait for more would spin on XLA's cores."""
-    import scipy.linalg  # noqa: F401  (XLA's LAPACK, which must be loaded to be limited)
-    from threadpoolctl import threadpool_limits
-
-    with threadpool_limits(1, user_api="blas"):
+    with _thread_pools().limit(limits=1, user_api="blas"):
         yield
 
 

@@ -13,6 +13,8 @@ from jaxsed._core.blocking import bucket, in_blocks, map_items, on_host, pad, so
 from jaxsed.auc.inversion import Inversion
 
 _FEWEST_SLOTS, _SPARE_SLOTS = 32, 10
+#: Equilibrium profiles have fewer features than this.
+_FEW_FEATURES = 16
 
 
 @jax.jit
@@ -60,11 +62,16 @@ class Experiment:
         reduced = gram[:n, :n] - gram[:n, n:] @ response, moment[:n] - moment[n:] @ response
         return cls(*square_root(*reduced), inversion.free)
 
+    @property
+    def _is_smooth(self) -> bool:
+        return len(self.data) < _FEW_FEATURES
+
     @cached_property
     def _padded(self) -> tuple[Any, Any]:
         # A grid and the same with its points halfway share a program.
         size = solver_size(max(len(self.kernel), 256))
-        kernel = pad(pad(self.kernel.T, bucket(len(self.data), 128)).T, size)
+        features = _FEW_FEATURES if self._is_smooth else bucket(len(self.data), 128)
+        kernel = pad(pad(self.kernel.T, features).T, size)
         return jax.device_put((kernel, kernel @ kernel.T))
 
     def draw(self, amounts: NDArray, count: int, rng: np.random.Generator) -> NDArray:
@@ -82,6 +89,7 @@ class Experiment:
             "free": pad(self.free & free, len(kernel)),
         }
         slots = bucket(int(np.count_nonzero(start)) + _SPARE_SLOTS, _FEWEST_SLOTS)
+        slots = _FEW_FEATURES if self._is_smooth else slots
         x, chi2, todo = np.zeros((len(rows), size)), np.zeros(len(rows)), np.arange(len(rows))
         while len(todo):
             index = np.argsort(-start)[:slots]

@@ -97,14 +97,16 @@ class Problem:
         shift = self.geometry.shifts[speed]
         return float(at[MENISCUS] + shift), float(at[BOTTOM] + shift)
 
+    @cached_property
+    def _layout(self) -> physics.Layout:
+        radii = [self.points.radius[self.points.scan == speed] for speed in range(len(self.rpm))]
+        return physics.Layout(self.conditions, radii, self.rpm)
+
     def profiles(self, masses: NDArray, at: NDArray) -> NDArray:
         """[mass, point], for unit loading."""
-        parts = []
-        for speed, rpm in enumerate(self.rpm):
-            radii, column = self.points.radius[self.points.scan == speed], self.column(at, speed)
-            own = physics.profiles(self.conditions, masses * np.exp(at[MASS]), radii, column, rpm)
-            parts.append(own * np.exp(at[GAINS + speed]))
-        return np.hstack(parts)
+        columns = at[[MENISCUS, BOTTOM]] + self.geometry.shifts[:, None]
+        found = self._layout.profiles(masses * np.exp(at[MASS]), columns)
+        return found * np.exp(at[GAINS:])[self.points.scan]
 
     def changed(self, **fields: object) -> "Problem":
         return dataclasses.replace(self, **fields)

@@ -1,14 +1,16 @@
 """How a solute of a given mass spreads over a column, and how long that takes."""
 
+import jax
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
 from jaxsed._core.blocking import in_blocks, on_host
 from jaxsed.auc.conditions import Conditions
 from jaxsed.kernels.boltzmann import GAS_CONSTANT, boltzmann_profile
 
-#: Masses and radii in one call of the kernel, so that every run shares one compiled program.
-_TILE = (32, 256)
+#: One call of the kernel takes so many tiles of so many radii, and few or many masses.
+_TILES, _RADII, _FEW, _MANY = 6, 128, 4, 32
+_RUN = ("meniscus_cm", "bottom_cm", "rpm", "kelvin")
 
 
 def steepness(conditions: Conditions, rpm: float | NDArray) -> float | NDArray:
@@ -17,24 +19,34 @@ def steepness(conditions: Conditions, rpm: float | NDArray) -> float | NDArray:
     return 1e3 * conditions.buoyancy * omega2 / (2 * GAS_CONSTANT * conditions.solvent.kelvin)
 
 
-@on_host()
-def profiles(
-    conditions: Conditions,
-    mass_kda: NDArray,
-    radii: NDArray,
-    column: tuple[float, float],
-    rpm: float,
-) -> NDArray:
-    """[mass, radius]: the equilibrium of unit loadings between a meniscus and a bottom."""
-    run = {"meniscus_cm": column[0], "bottom_cm": column[1], "rpm": rpm}
-    run = {name: float(value) for name, value in run.items()}
-    kelvin, tiles = float(conditions.solvent.kelvin), in_blocks(radii, _TILE[1])
-    blocks = [
-        [boltzmann_profile(masses[:, None], some[None], kelvin=kelvin, **run) for some in tiles]
-        for masses in in_blocks(1e3 * conditions.buoyancy * mass_kda, _TILE[0])
-    ]
-    whole = np.block([[np.asarray(block) for block in row] for row in blocks])
-    return whole[: len(mass_kda), : len(radii)]
+@jax.jit
+def _tiles(masses: jax.Array, tiles: jax.Array) -> jax.Array:
+    """A tile is a row of its meniscus, bottom, speed and temperature, and then its radii."""
+    run = dict(zip(_RUN, tiles.T[: len(_RUN), :, None], strict=True))
+    found = boltzmann_profile(masses[:, None, None], tiles[:, len(_RUN) :], **run)
+    return found.reshape(len(masses), -1)
+
+
+class Layout:
+    """The radii of each of some speeds, in tiles of one size, which every run can share."""
+
+    def __init__(self, conditions: Conditions, radii: list[NDArray], rpm: ArrayLike) -> None:
+        parts = [in_blocks(own, _RADII) for own in radii]
+        counts = [len(part) for part in parts]
+        self._speed, self._per_kda = np.repeat(range(len(parts)), counts), 1e3 * conditions.buoyancy
+        run = np.broadcast_arrays(0, 0, np.take(rpm, self._speed), conditions.solvent.kelvin)
+        self._table = np.column_stack([*run, np.vstack(parts)])
+        starts = _RADII * (np.cumsum(counts) - counts)
+        self._used = np.hstack([k + np.arange(len(r)) for k, r in zip(starts, radii, strict=True)])
+
+    @on_host()
+    def profiles(self, mass_kda: NDArray, columns: ArrayLike) -> NDArray:
+        """[mass, point]: unit loadings at equilibrium, in each speed's (meniscus, bottom)."""
+        self._table[:, :2] = np.asarray(columns)[self._speed]
+        masses = in_blocks(self._per_kda * mass_kda, _FEW if len(mass_kda) <= 2 * _FEW else _MANY)
+        tables = in_blocks(self._table, _TILES)
+        whole = np.vstack([np.hstack([_tiles(some, each) for each in tables]) for some in masses])
+        return whole[: len(mass_kda)].take(self._used, axis=1)
 
 
 def usual_speeds(

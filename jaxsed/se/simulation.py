@@ -52,7 +52,9 @@ class _Run:
             meniscus, bottom = (end + shift - inward_cm for end in self.column)
             inside = np.clip(radii, meniscus, bottom)
             states = [np.ones((len(self.masses), len(radii)))] + [
-                physics.profiles(self.sample, self.masses, inside, (meniscus, bottom), rpm)
+                physics.Layout(self.sample, [inside], [rpm]).profiles(
+                    self.masses, [(meniscus, bottom)]
+                )
                 for rpm in self.rpm[: step + 1]
             ]
             left = np.exp(-self.times_s[:, None] / self.pace_s[step])[..., None]
