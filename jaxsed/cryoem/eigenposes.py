@@ -24,6 +24,8 @@ _STRETCHED = 8
 #: Images with this share of noise need no averaging. Others are averaged with at most one in so
 #: many of the images, which are tried at this many turns.
 _QUIET, _SPARSEST, _TURNS = 0.15, 400, 16
+#: With more, the nearest neighbours of a copy would be other copies of the same image.
+_MOST_TURNS = 20
 #: Seen from behind, a particle gives its image with y reversed.
 _MIRROR = np.diag([1.0, -1.0, -1.0])
 _nearest, _axis = jax.jit(nearest_rotation), jax.jit(turn_axis)
@@ -85,7 +87,11 @@ def _like_rotations(modes: NDArray, values: NDArray, turns: int) -> NDArray:
 def _embedded(
     near: manifold.Neighbors, allowed: NDArray, most: int, turns: int, seed: int
 ) -> tuple[NDArray, NDArray]:
-    """Nine functions and the eigenvalues, of the nearest allowed neighbours, with equal weights."""
+    """Nine functions and the eigenvalues, of the nearest allowed neighbours, with equal weights.
+
+    Copies of one image share its noise, and as neighbours would form rings of their own.
+    """
+    allowed = allowed & (near.indices // turns != np.arange(len(allowed))[:, None] // turns)
     allowed = allowed & (np.cumsum(allowed, axis=1) <= most)
     order = np.argsort(~allowed, axis=1, kind="stable")[:, :_KEPT]
     indices = np.take_along_axis(np.where(allowed, near.indices, -1), order, 1)
@@ -140,7 +146,7 @@ def _averaged(features: Features, values: NDArray, seed: int) -> NDArray:
 
 
 def eigenposes(features: Features, values: NDArray, samples: int, seed: int) -> Eigenposes:
-    turns = max(3, round(samples / 2 / len(values)))
+    turns = min(max(3, round(samples / 2 / len(values))), _MOST_TURNS)
     angles, points = _copies(features, _averaged(features, values, seed), turns, seed)
     functions, eigenvalues = _eigenfunctions(points, turns, seed)
     fit = fit_rotations(functions, jax.random.key(seed))

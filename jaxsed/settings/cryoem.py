@@ -133,7 +133,7 @@ class Orienting(MapSettings):
         40_000,
         integer(4000, 10**6),
         "N",
-        "Points of the diffusion map: images, with their turned and mirrored copies.",
+        "Points of the diffusion map: images, each with up to 40 turned and mirrored copies.",
     )
 
 
