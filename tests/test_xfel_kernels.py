@@ -95,9 +95,11 @@ def test_hot_functions_lower_for_cuda():
     grid, support = empty(1536, 4), np.ones((8, 8, 8), bool)
     for traced in (
         patterns.trace(XYZ),
-        steps.draw.trace(volume, grid, counts, band, empty(), empty(2, 4)),
-        steps.search.trace(model, grid, poses, counts, band, band),
-        steps.deposit.trace(counts, poses, empty(4), empty(4), band, side=9),
+        jax.jit(steps.draw).trace(volume, grid, counts, band, empty(), empty(2, 4)),
+        jax.jit(steps.search).trace(model, grid, poses, counts, band, band),
+        jax.jit(steps.deposit, static_argnames="side").trace(
+            counts, poses, empty(4), empty(4), band, side=9
+        ),
         jax.jit(retrieve_phases).trace(
             empty(8, 8, 5), support[..., :5], support, jax.random.key(0)
         ),

@@ -35,12 +35,16 @@ def finished[Tree](arrays: Tree) -> Tree:
     return jax.lax.platform_dependent(arrays, cpu=branch, default=lambda tree: tree)
 
 
-def program[Result](**options: Any) -> Callable[[Callable[..., Result]], Callable[..., Result]]:
+def program[Result](
+    *, wide: bool = False, **options: Any
+) -> Callable[[Callable[..., Result]], Callable[..., Result]]:
     """`jax.jit` for a step that Python calls, in which `finished` neither branches nor copies.
 
     Only an outermost program can tell the compiler to keep its barriers, so under a
-    transformation, and on an accelerator, this is a plain `jax.jit`.
+    transformation, and on an accelerator, this is a plain `jax.jit`. XLA stops at vectors of 256
+    bits unless they are asked to be ``wide``.
     """
+    compiler = _KEEP_BARRIERS | ({"xla_cpu_prefer_vector_width": 512} if wide else {})
 
     def decorate(step: Callable[..., Result]) -> Callable[..., Result]:
         @wraps(step)
@@ -52,7 +56,7 @@ def program[Result](**options: Any) -> Callable[[Callable[..., Result]], Callabl
                 _barriers_kept.reset(token)
 
         plain = jax.jit(step, **options)
-        outermost = jax.jit(with_barriers, compiler_options=_KEEP_BARRIERS, **options)
+        outermost = jax.jit(with_barriers, compiler_options=compiler, **options)
 
         @wraps(step)
         def call(*arguments: Any, **named: Any) -> Any:

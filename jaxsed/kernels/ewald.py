@@ -22,7 +22,7 @@ type Frames = Float[Array, "*batch pixel"]
 
 def slice_coordinates(poses: Poses, q: Pixels) -> list[Frames]:
     """x, y and z of R^T q: where the pixels lie in the particle's frame."""
-    x, y, z = q.T
+    x, y, z = finished(list(q.T))
     a, b, c = (poses[..., row, :, None] for row in range(3))
     return [a[..., k, :] * x + b[..., k, :] * y + c[..., k, :] * z for k in range(3)]
 
@@ -40,17 +40,25 @@ def _flat(shape: tuple[int, ...], whole: Sequence[Array], spare: int) -> Array:
 def interpolate(volume: Inexact[Array, "a b c"], points: Sequence[Array]) -> Array:
     """Trilinear values at points inside the volume, counted from its first voxel."""
     low = [jnp.floor(axis) for axis in points]
-    index, (_, b, c) = _flat(volume.shape, low, 1), volume.shape
+    # A loop that gathers is vectorised only with AVX-512, so it is left as little as possible.
+    parts = [axis - whole for axis, whole in zip(points, low, strict=True)]
+    (parts, index), (_, b, c) = finished((parts, _flat(volume.shape, low, 1))), volume.shape
     corners = itertools.product((0, b * c), (0, c), (0, 1))
     values = [_take(volume, index + sum(corner)) for corner in corners]
-    for axis in (2, 1, 0):
-        part = points[axis] - low[axis]
+    for part in parts[::-1]:
         values = [u + part * (v - u) for u, v in zip(values[::2], values[1::2], strict=True)]
     return values[0]
 
 
 def sample_slices(volume: Volume, poses: Poses, q: Pixels) -> Frames:
     return interpolate(volume, [axis + len(volume) // 2 for axis in slice_coordinates(poses, q)])
+
+
+def nearest_slices(volumes: Sequence[Volume], poses: Poses, q: Pixels) -> list[Frames]:
+    """The nearest voxels of several volumes of one size."""
+    points = [axis + (len(volumes[0]) // 2 + 0.5) for axis in slice_coordinates(poses, q)]
+    index = finished(_flat(volumes[0].shape, points, 0))
+    return finished([_take(volume, index) for volume in volumes])
 
 
 def log_likelihood(counts: Frames, contrast: Frames, baseline: Float[Array, " pixel"]) -> Array:
@@ -61,7 +69,7 @@ def log_likelihood(counts: Frames, contrast: Frames, baseline: Float[Array, " pi
 
 def turning_rates(volume: Volume) -> list[Volume]:
     """How fast the logarithm changes as a slice turns about each axis of the particle."""
-    at = jnp.indices(volume.shape, volume.dtype) - len(volume) // 2
+    at = [axis - len(volume) // 2 for axis in jnp.indices(volume.shape, volume.dtype, sparse=True)]
     slopes = [slope / volume for slope in jnp.gradient(volume)]
     return [at[k - 2] * slopes[k - 1] - at[k - 1] * slopes[k - 2] for k in range(3)]
 
@@ -85,11 +93,7 @@ def refine_poses(
     photons = counts.sum(-1, keepdims=True)
 
     def step(_: int, poses: Array) -> Array:
-        points = [axis + len(volume) // 2 for axis in slice_coordinates(poses, q)]
-        nearest = _flat(volume.shape, [axis + 0.5 for axis in points], 0)
-        contrast, turns = finished(
-            (interpolate(volume, points), [_take(rate, nearest) for rate in rates])
-        )
+        contrast, turns = finished(sample_slices(volume, poses, q)), nearest_slices(rates, poses, q)
         mean = baseline * contrast
         total = mean.sum(-1, keepdims=True)
         drift = jnp.stack([jnp.sum(mean * turn, -1) for turn in turns], -1) / total

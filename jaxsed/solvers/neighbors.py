@@ -97,8 +97,8 @@ def close_tiles(
 
         def screen(index: Array, close: Array) -> Array:
             others, norms, limits = run(index * chunk, chunk)
-            excess = _dot(others, own) + norms + own_norms - jnp.maximum(limits, own_limits)
-            return close.at[index].set(excess.reshape(chunk, slots, -1).min(1) <= 0)
+            within = _dot(others, own) + norms + own_norms <= jnp.maximum(limits, own_limits)
+            return close.at[index].set(within.reshape(chunk, slots, -1).any(1))
 
         close = jnp.zeros((count // chunk, chunk, size * slots), bool)
         close = lax.fori_loop(first // chunk, count // chunk, screen, close)
@@ -175,4 +175,4 @@ def search_tiles(
         keys, slots = lax.fori_loop(0, -(-count // size), chunk, (empty[0], empty[1]))
         return Nearest(lax.bitcast_convert_type(keys & -_TAGS, jnp.float32).T, slots.T)
 
-    return map_items(group, (queries, probes, counts), len(counts))
+    return map_items(group, (queries, probes, counts))

@@ -11,6 +11,7 @@ from jax.scipy.linalg import cho_solve, solve_triangular
 from jaxtyping import Array, Float, Int
 
 from jaxsed._core.blocking import map_items, on_cpu
+from jaxsed._core.fusion import finished
 
 #: Screening keeps one number for each block of this many columns.
 BLOCK = 64
@@ -27,7 +28,10 @@ def block_peaks(
     """The largest product of each residual with the columns of each block."""
 
     def peaks(tile: Array) -> Array:
-        return jnp.einsum("bmr,pr->bmp", columns, tile, precision=_EXACT).max(axis=1).T
+        products = finished(
+            jnp.matmul(columns.reshape(-1, tile.shape[1]), tile.T, precision=_EXACT)
+        )
+        return products.reshape(*columns.shape[:2], -1).max(axis=1).T
 
     tile = _TILE if on_cpu() else len(residuals)
     found = jax.lax.map(peaks, residuals.reshape(-1, min(tile, len(residuals)), columns.shape[-1]))

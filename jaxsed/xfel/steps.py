@@ -8,12 +8,12 @@ it depends on where a frame's photons fall and not on their number.
 from functools import partial
 from typing import NamedTuple
 
-import jax
 import jax.numpy as jnp
 from jax import lax
 from jaxtyping import Array, Float
 
-from jaxsed._core.fusion import finished
+from jaxsed._core.blocking import map_items
+from jaxsed._core.fusion import finished, program
 from jaxsed.kernels import ewald, gridding, rotations
 from jaxsed.kernels.ewald import Volume
 
@@ -25,11 +25,10 @@ type Sums = Float[Array, "side side side 2"]
 #: The grid of rotations is read in runs of this length.
 RUN = 64
 _HIGHEST = lax.Precision.HIGHEST
-_CANDIDATES = 4
+_CANDIDATES, _POSES_AT_ONCE = 4, 256
 #: The weight, in photons, of the smoothed volume in a voxel, and of 1 in the smoothed volume.
 _SMOOTH_PRIOR, _FLAT_PRIOR = 12.0, 1.0
-#: XLA stops at vectors of 256 bits unless asked. With AVX-512, slices take a third less time.
-_compiled = partial(jax.jit, compiler_options={"xla_cpu_prefer_vector_width": 512})
+_compiled = program(wide=True)
 
 
 class Band(NamedTuple):
@@ -44,7 +43,7 @@ class Model(NamedTuple):
     rates: list[Volume]
 
 
-@partial(_compiled, static_argnames="side")
+@program(wide=True, static_argnames="side")
 def deposit(
     counts: Counts, poses: Poses, weights: Array, levels: Array, band: Band, *, side: int
 ) -> Sums:
@@ -89,7 +88,8 @@ def _levels(contrast: Array, band: Band) -> Array:
 
 def _grid_scores(volume: Volume, grid: Array, counts: Counts, band: Band) -> Array:
     """[frame, rotation] log-likelihoods: the E step of a GTM whose map is the volume."""
-    contrast = ewald.sample_slices(volume, finished(rotations.quaternion_to_matrix(grid)), band.q)
+    poses = finished(rotations.quaternion_to_matrix(grid)).reshape(-1, _POSES_AT_ONCE, 3, 3)
+    contrast = map_items(lambda own: _slices(volume, own, band), poses).reshape(len(grid), -1)
     totals = _levels(contrast, band)
     return jnp.einsum("fc,rc->fr", counts, jnp.log(contrast / totals[:, None]), precision=_HIGHEST)
 
@@ -131,7 +131,10 @@ def _refined(model: Model, poses: Array, counts: Array, band: Band, steps: int) 
 
 
 def _scores(model: Model, poses: Array, counts: Array, band: Band) -> Array:
-    return ewald.log_likelihood(counts, _slices(model.volume, finished(poses), band), band.baseline)
+    def score(own: Poses) -> Array:
+        return ewald.log_likelihood(counts, _slices(model.volume, own, band), band.baseline)
+
+    return map_items(score, finished(poses))
 
 
 def _best(poses: Array, scores: Array) -> Poses:
