@@ -12,9 +12,10 @@ import jax.numpy as jnp
 from jax import lax
 from jaxtyping import Array, Bool, Float, Int
 
+from jaxsed._core.blocking import on_cpu
 from jaxsed.solvers.sparse import SparseRows, multiply
 
-_LONGEST_POLYNOMIAL = 200
+_LONGEST_POLYNOMIAL, _RUN = 200, 256
 
 
 class Coarse(NamedTuple):
@@ -63,9 +64,21 @@ def _whitening(gram: Array, floor: float) -> Array:
     return scale[:, None] * vectors * jnp.where(values > floor, lax.rsqrt(jnp.abs(values)), 0)
 
 
+def _overlaps(basis: Array, image: Array) -> Array:
+    """Of the basis with itself and with its image. A CPU takes runs of rows that fit its cache."""
+    rows = basis.shape[1]
+    run = _RUN if on_cpu() and rows % _RUN == 0 else rows
+
+    def add(index: Array, total: Array) -> Array:
+        own, other = (lax.dynamic_slice_in_dim(x, index * run, run, 1) for x in (basis, image))
+        return total + jnp.stack([_dot(own, own.T), _dot(own, other.T)])
+
+    return lax.fori_loop(0, rows // run, add, jnp.zeros((2, len(basis), len(basis))))
+
+
 def _rayleigh_ritz(basis: Array, image: Array, block: int) -> tuple[Array, Array]:
     """The best values, and the combinations that give their vectors and then their steps."""
-    gram, energy = (_dot(basis, each.T).astype(jnp.float64) for each in (basis, image))
+    gram, energy = _overlaps(basis, image)
     white = _whitening(gram, 1e3 * float(jnp.finfo(basis.dtype).eps))
     unused = jnp.diag(4.0 * (white == 0).all(0))
     values, vectors = jnp.linalg.eigh(white.T @ energy @ white + unused)
