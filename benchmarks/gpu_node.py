@@ -18,12 +18,13 @@ ROOT = Path(__file__).resolve().parents[1]
 STEPS = ("doctor", "answers", "tests", "benchmarks")
 #: Each command, and whether it needs the public data.
 BENCHMARKS = {
-    "batch.py --workers 4": False,
+    "batch.py --workers {workers}": False,
     "kernel.py": False,
     "ensemble.py select reweight": False,
     "manifold.py scale 240000": False,
     "fit.py": True,
 }
+SERIAL_BLAS = {"OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1"}
 
 
 def python(*arguments: object, **environment: str) -> bool:
@@ -65,16 +66,18 @@ def main() -> None:
     steps = given.steps or STEPS
     # Named outright, a platform that fails to start is an error and not a fall back.
     platform = {"JAX_PLATFORMS": "cuda,cpu" if given.device == "gpu" else "cpu"}
+    cores = min(os.cpu_count() or 1, 8)
+    workers = "4" if given.device == "gpu" else "1"
     passed = {"doctor": python("-m", "jaxsed", "doctor", "--device", given.device)}
     if not passed["doctor"]:
         raise SystemExit(1)
     if "answers" in steps:
         passed["answers"] = compare_answers(platform)
     if "tests" in steps:
-        passed["tests"] = python(
-            "-m", "pytest", "-q", "--continue-on-collection-errors", **platform
-        )
+        options = "-q", "-n", cores, "--durations", 25, "--continue-on-collection-errors"
+        passed["tests"] = python("-m", "pytest", *options, **platform, **SERIAL_BLAS)
     for script, needs_data in BENCHMARKS.items() if "benchmarks" in steps else ():
+        script = script.format(workers=workers)
         if needs_data and not os.getenv("JAXSED_REFERENCE_DIR"):
             print(f"\n{script} is left out, since JAXSED_REFERENCE_DIR is not set")
         else:

@@ -115,7 +115,7 @@ def _solve_strengths(species: Species, past: _History) -> Float[Array, "species 
     system = matrix.reshape(-1, size, size) / own + jnp.eye(size)
     systems = system, missing.reshape(size, -1).T[..., None] / own
     # A batch for LAPACK waits on the CPU's thread pool from within it, so two at once can hang.
-    strengths = map_items(lambda one: jnp.linalg.solve(*one), systems, len(system))
+    strengths = map_items(lambda one: jnp.linalg.solve(*one), systems)
     return strengths.reshape(-1, 2, len(_PHASES))
 
 
