@@ -10,6 +10,17 @@ from jaxsed.cli import main
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=40, database=None)
 settings.load_profile("seeded")
+#: These files start first, and the readers' quick ones last, so that the workers end together.
+SLOWEST = ("manual", "xfel_analysis", "devices", "transforms", "lamm", "cryoem", "batch", "sv")
+
+
+def pytest_collection_modifyitems(items):
+    def place(item):
+        name = item.path.stem.removeprefix("test_")
+        slow = (rank for rank, start in enumerate(SLOWEST) if name.startswith(start))
+        return next(slow, len(SLOWEST) + name.startswith(("io", "nmr", "saxs", "xfel")))
+
+    items.sort(key=place)
 
 
 @pytest.fixture(scope="session", autouse=True)
