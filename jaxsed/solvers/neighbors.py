@@ -49,7 +49,8 @@ def squared_distances(a: Float[Array, "n d"], b: Float[Array, "m d"]) -> Float[A
 @jax.jit
 def tile_distances(tiles: Tiles, centers: Float[Array, "group d"]) -> Float[Array, "group tile"]:
     """Squared distances to the tiles' centres, and infinity to empty tiles."""
-    squared = squared_distances(centers, tiles.centers).astype(jnp.float32)
+    # A CPU repacks the right-hand factor at each call, so that is the small one.
+    squared = squared_distances(tiles.centers, centers).astype(jnp.float32).T
     return jnp.where(jnp.isfinite(tiles.bias[:, 0]), squared, jnp.inf)
 
 
