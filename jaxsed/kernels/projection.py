@@ -171,19 +171,21 @@ def cropped_spectra(
     size = images.shape[-1]
     at = jnp.arange(size) - center
     corners = (at[:, None] ** 2 + at**2 >= (size / 2) ** 2).astype(images.dtype).ravel()
-    level = jnp.matmul(images.reshape(len(images), -1), corners, precision=_HIGHEST)
-    images -= finished(level / jnp.sum(corners))[:, None, None]
+    level = jnp.sum(images.reshape(len(images), -1) * finished(corners / corners.sum()), axis=1)
+    images = finished(images - finished(level)[:, None, None])
     turn = math.tau * at[:, None] * cycles
     waves = finished(jnp.concatenate([jnp.cos(turn), jnp.sin(turn)], 1).astype(images.dtype))
-    rows = finished(jnp.einsum("jx,nyx->jny", waves.T, images, precision=_HIGHEST))
-    both = finished(jnp.einsum("ky,jny->kjn", waves.T, rows, precision=_HIGHEST))
-    x, y = pixels.astype(jnp.int32).T
+    rows = finished(jnp.matmul(images.reshape(-1, size), waves, precision=_HIGHEST))
+    down = jnp.broadcast_to(waves.T, (len(images), *waves.T.shape))
+    both = finished(jnp.matmul(down, rows.reshape(len(images), size, -1), precision=_HIGHEST))
+    (x, y), count = pixels.astype(jnp.int32).T, len(cycles)
+    first = (jnp.arange(len(images), dtype=x.dtype)[:, None] * 2 * count + abs(y)) * 2 * count + x
+    flat, first = both.ravel(), finished(first)
     cc, cs, sc, ss = finished(
         [
-            both.at[abs(y) + down, x + across].get(mode="promise_in_bounds")
-            for down in (0, len(cycles))
-            for across in (0, len(cycles))
+            flat.at[first + offset].get(mode="promise_in_bounds", wrap_negative_indices=False)
+            for offset in (0, count, 2 * count**2, 2 * count**2 + count)
         ]
     )
-    sign = jnp.sign(y).astype(images.dtype)[:, None]
-    return jnp.stack([part.T for part in finished((cc - sign * ss, -cs - sign * sc))], axis=1)
+    sign = finished(jnp.sign(y).astype(images.dtype))
+    return jnp.stack([cc - sign * ss, -cs - sign * sc], axis=1)
