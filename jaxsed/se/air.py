@@ -29,7 +29,7 @@ def hidden_meniscus(single: Trial, best: Trial) -> float | None:
     if not len(places):
         return None
     own = {field.name: getattr(problem, field.name) for field in dataclasses.fields(problem)}
-    airy, masses = _WithAir(**own), np.geomspace(*best.masses[[0, -1]], _MASSES)
+    airy, masses = _WithAir(**own), np.geomspace(best.masses[0], best.masses[-1], _MASSES)
     starts = np.tile(best.at, (len(places), 1))
     starts[:, MENISCUS] = places
     start = min(starts, key=lambda at: Trial(airy, masses, at).chi2)

@@ -90,7 +90,8 @@ class _Restraint(NamedTuple):
 def _refuse_stray(text: str, line: int, path: str) -> None:
     """Axes and a value outside any statement are a restraint whose keyword is damaged."""
     for origin in _ORIGIN.finditer(text):
-        selections, rest = _selections(text[max(text.rfind("(", 0, origin.start()), 0) :][:2000])
+        start = text.rfind("(", max(origin.start() - 200, 0), origin.start())
+        selections, rest = _selections(text[start : start + 2000] if start >= 0 else "")
         if len(selections) >= 5 and _NUMBER.match(rest):
             line += text.count("\n", 0, origin.start())
             raise InputError(f"{path}, line {line}: the restraint lacks its 'assign'. Correct it.")
