@@ -33,9 +33,11 @@ def _is_off_grid(survey: Survey, found: Distribution, settings: EquilibriumFit) 
 def _is_cancelled(found: Distribution) -> bool:
     """Time-invariant noise can hide whatever the profiles of all speeds have in common."""
     problem = found.best.trial.problem
+    if "ti" not in problem.noise:
+        return False
     rows = np.array([found.profile, problem.points.signal])
     fitted, measured = problem.changed(noise=("ri",)).less_offsets(rows).std(axis=1)
-    return "ti" in problem.noise and bool(fitted > 2 * measured)
+    return bool(fitted > 2 * measured)
 
 
 def failures(survey: Survey, found: Distribution, settings: EquilibriumFit) -> Iterator[str]:

@@ -78,11 +78,13 @@ def _detect(curve: Curve, model: NDArray, structure: str) -> tuple[str, str]:
     near = {"1/A": ratios["1/A"] > 1 / _SIZE_TOLERANCE, "1/nm": ratios["1/nm"] < _SIZE_TOLERANCE}
     best = int(misfits.argmin())
     for unit, other in (("1/A", "1/nm"), ("1/nm", "1/A")):
+        if not near[unit][best]:
+            continue
         rivals = near[other] & (np.abs(np.log(ratios[other])) < np.log(_SIZE_TOLERANCE))
         rival = misfits[rivals].min()
-        if near[unit][best] and other == "1/nm":
+        if other == "1/nm":
             rival = min(rival, _misfit_with_aggregates(curve, model))
-        if near[unit][best] and rival > _DECISIVE * misfits[best]:
+        if rival > _DECISIVE * misfits[best]:
             if curve.stated_unit == other:
                 raise InputError(
                     f"The titles of {curve.label} say that q is in {other}, but the size of "
